@@ -1,0 +1,7 @@
+package guest
+
+//go:wasmexport wasmhost_describe
+func exportDescribe() { answerDescribe() }
+
+//go:wasmexport wasmhost_call
+func exportCall(length uint32) { answerCall(length) }

@@ -1,0 +1,65 @@
+package hostcall
+
+import "unsafe"
+
+//go:wasmimport wasmhost_v1 input
+//go:noescape
+func input(buffer unsafe.Pointer, length uint32)
+
+//go:wasmimport wasmhost_v1 output
+//go:noescape
+func output(message unsafe.Pointer, length uint32)
+
+//go:wasmimport wasmhost_v1 fs_canonicalize
+func FSCanonicalize(request unsafe.Pointer, length uint32) int32
+
+//go:wasmimport wasmhost_v1 fs_read
+func FSRead(request unsafe.Pointer, length uint32) int32
+
+//go:wasmimport wasmhost_v1 fs_write
+func FSWrite(request unsafe.Pointer, length uint32) int32
+
+//go:wasmimport wasmhost_v1 fs_mkdir
+func FSMkdir(request unsafe.Pointer, length uint32) int32
+
+//go:wasmimport wasmhost_v1 fs_stat
+func FSStat(request unsafe.Pointer, length uint32) int32
+
+//go:wasmimport wasmhost_v1 fs_list
+func FSList(request unsafe.Pointer, length uint32) int32
+
+//go:wasmimport wasmhost_v1 fs_remove
+func FSRemove(request unsafe.Pointer, length uint32) int32
+
+//go:wasmimport wasmhost_v1 fs_copy
+func FSCopy(request unsafe.Pointer, length uint32) int32
+
+//go:wasmimport wasmhost_v1 emit_started
+func EmitStarted(request unsafe.Pointer, length uint32) int32
+
+//go:wasmimport wasmhost_v1 emit_completed
+func EmitCompleted(request unsafe.Pointer, length uint32) int32
+
+//go:wasmimport wasmhost_v1 history
+func History(request unsafe.Pointer, length uint32) int32
+
+//go:wasmimport wasmhost_v1 store_get
+func StoreGet(request unsafe.Pointer, length uint32) int32
+
+//go:wasmimport wasmhost_v1 store_list
+func StoreList(request unsafe.Pointer, length uint32) int32
+
+//go:wasmimport wasmhost_v1 store_set
+func StoreSet(request unsafe.Pointer, length uint32) int32
+
+//go:wasmimport wasmhost_v1 store_delete
+func StoreDelete(request unsafe.Pointer, length uint32) int32
+
+//go:wasmimport wasmhost_v1 http
+func HTTP(request unsafe.Pointer, length uint32) int32
+
+//go:wasmimport wasmhost_v1 log
+func Log(request unsafe.Pointer, length uint32) int32
+
+//go:wasmimport wasmhost_v1 progress
+func Progress(request unsafe.Pointer, length uint32) int32
