@@ -1,0 +1,71 @@
+package host
+
+import (
+	"context"
+	"math"
+	"sync/atomic"
+
+	"golang.org/x/sync/semaphore"
+)
+
+// A floor is a session's lock: a parallel call takes a share of it, and any
+// other call all of it. Waiting is in order of arrival, and can be cancelled.
+type floor struct{ shares *semaphore.Weighted }
+
+const wholeFloor = math.MaxInt32
+
+func newFloor() *floor { return &floor{semaphore.NewWeighted(wholeFloor)} }
+
+// A place is one call's hold on the floor.
+type place struct {
+	floor  *floor
+	shares atomic.Int64
+	// step is set while a core tool runs. No other gets to its session.
+	step atomic.Pointer[Step]
+}
+
+type placeKey struct{}
+
+func (f *floor) take(ctx context.Context, parallel bool) (*place, error) {
+	shares := int64(wholeFloor)
+	if parallel {
+		shares = 1
+	}
+	if err := f.shares.Acquire(ctx, shares); err != nil {
+		return nil, context.Cause(ctx)
+	}
+	p := &place{floor: f}
+	p.shares.Store(shares)
+	return p, nil
+}
+
+func (p *place) leave() {
+	if shares := p.shares.Swap(0); shares > 0 {
+		p.floor.shares.Release(shares)
+	}
+}
+
+// StepOf returns the step of the call that ctx was given to, if that is a call
+// of a core tool and is still running. Otherwise it returns nil.
+//
+// A core tool makes nested calls with [Step.Call] on that step. They take the
+// whole pipeline.
+func StepOf(ctx context.Context) *Step {
+	if p, ok := ctx.Value(placeKey{}).(*place); ok {
+		return p.step.Load()
+	}
+	return nil
+}
+
+// Yield makes the call that ctx was given to stop counting as running, so that
+// calls that it waits for do not wait for it. Later calls of its own dispatch
+// still do.
+//
+// A nested call whose context derives from ctx does this by itself. Yield is
+// for a tool that waits for calls made with another context, such as those of
+// a script that outlives it.
+func Yield(ctx context.Context) {
+	if p, ok := ctx.Value(placeKey{}).(*place); ok {
+		p.leave()
+	}
+}
