@@ -5,14 +5,18 @@ type coder struct {
 	*module
 	out       []byte
 	allLocals int64
+	effort    int64
 
 	// Of the current function:
 	in         reader
 	locals     int
+	localUses  []localUse
+	joins      int64
 	frames     []frame
 	path       path
 	cost       int // of all its instructions so far
 	branchCost int
+	shape      shape
 	dispatcher *dispatcher // the last one found
 	recent     [2]byte     // the last two opcodes, the older first
 	lastConst  uint32      // of the last i32.const
@@ -22,9 +26,10 @@ type coder struct {
 // smallBulkBytes is the longest constant fill or copy that is left in line.
 const smallBulkBytes = 512
 
-func (c *coder) function(t funcType, body reader) {
+func (c *coder) function(index int, body reader) {
+	t := c.types[c.funcs[index]]
 	limitFunctionBytes.check(body.left())
-	c.in, c.dispatcher, c.recent = body, nil, [2]byte{}
+	c.in, c.shape, c.dispatcher, c.recent = body, shape{}, nil, [2]byte{}
 	var size blank
 	c.out, size = appendBlank(c.out)
 	c.declareLocals(t.params)
@@ -38,6 +43,7 @@ func (c *coder) function(t funcType, body reader) {
 		c.recent = [2]byte{c.recent[1], op}
 	}
 	c.in.finish()
+	c.addEffort(index)
 	entry.fill(c.out, min(c.cost, Quantum))
 	size.fillLength(c.out)
 }
@@ -53,6 +59,7 @@ func (c *coder) declareLocals(params int) {
 	c.allLocals += locals
 	limitAllLocals.check64(c.allLocals)
 	c.locals = int(locals)
+	c.localUses = append(c.localUses[:0], make([]localUse, locals)...)
 	c.copy(start)
 }
 
@@ -77,7 +84,7 @@ func (c *coder) instruction(op byte, start int) {
 			c.checkBeforeReturn()
 		}
 		c.copy(start)
-		c.path = path{}
+		c.leave()
 	case opCall:
 		i := c.in.index("function", len(c.funcs))
 		c.countCall(c.funcs[i])
@@ -85,6 +92,7 @@ func (c *coder) instruction(op byte, start int) {
 	case opCallIndirect:
 		c.countCall(c.in.index("type", len(c.types)))
 		c.in.index("table", c.tables)
+		c.shape.height--
 		c.copy(start)
 	case opRefFunc:
 		// Exporting the start function would otherwise declare it.
@@ -93,6 +101,7 @@ func (c *coder) instruction(op byte, start int) {
 			c.in.invalid("ref.func names function %d, which is not declared", i)
 		}
 		c.count(engineCallCost)
+		c.shape.height++
 		c.out = appendIndex(append(c.out, op), c.shifted(i))
 	case opBulk:
 		c.bulk()
@@ -100,6 +109,7 @@ func (c *coder) instruction(op byte, start int) {
 		c.simd()
 	default:
 		c.count(c.plain(op))
+		c.shape.height += int(stackEffect[op])
 		c.copy(start)
 	}
 }
@@ -108,6 +118,9 @@ func (c *coder) countCall(typeIndex int) {
 	t := &c.types[typeIndex]
 	c.count(1 + t.params + t.results)
 	c.path.sinceCall = 1
+	c.shape.calls++
+	c.shape.carry(t.params + t.results)
+	c.shape.height += t.results - t.params
 }
 
 // plain reads the rest of an instruction that is copied as it is, and returns its cost.
@@ -117,6 +130,7 @@ func (c *coder) plain(op byte) int {
 	case opNop, opDrop, opSelect, opRefIsNull:
 	case opLocalGet, opLocalSet, opLocalTee:
 		c.lastLocal = r.index("local", c.locals)
+		c.useLocal(op, c.lastLocal)
 	case opGlobalGet:
 		r.index("global", len(c.globals))
 	case opGlobalSet:
@@ -169,6 +183,7 @@ func (c *coder) memoryIndex() {
 
 func (c *coder) memoryAccess() {
 	const widest, namesMemory = 4, 0x40
+	c.shape.weight += weightOfAccess
 	if alignment := c.in.u32(); alignment&^7 == namesMemory {
 		unsupported(featureMultiMemory)
 	} else if alignment > widest {
@@ -188,6 +203,7 @@ func (c *coder) bulk() {
 	cost := bulkCost
 	switch op {
 	case bulkMemoryCopy, bulkMemoryFill:
+		c.shape.height -= 3
 		helper := helperFill
 		if op == bulkMemoryCopy {
 			helper = helperCopy
@@ -196,14 +212,15 @@ func (c *coder) bulk() {
 		c.memoryIndex()
 		if c.recent[1] != opI32Const || c.lastConst > smallBulkBytes {
 			c.count(cost)
-			c.out = c.appendCallHelper(c.out, helper)
+			c.callHelper(helper)
 			return
 		}
+		c.shape.calls++
 		cost += int(c.lastConst >> bytesPerFuelShift)
 	case bulkMemoryInit:
 		r.index("data segment", c.dataSegments)
 		c.memoryIndex()
-		c.out = c.appendCallHelper(c.out, helperCharge)
+		c.callHelper(helperCharge)
 	case bulkDataDrop:
 		r.index("data segment", c.dataSegments)
 		c.taint()
@@ -221,8 +238,9 @@ func (c *coder) bulk() {
 		}
 		r.index("table", c.tables)
 		c.taint()
-		c.out = c.appendCallHelper(c.out, helperCharge)
+		c.callHelper(helperCharge)
 	case bulkTableSize:
+		c.shape.height++
 		r.index("table", c.tables)
 		cost = 1
 	default:
@@ -247,7 +265,10 @@ func (c *coder) simd() {
 		r.invalid("opcode %#x %#x is unknown", opSIMD, op)
 	case op <= simdLastAccess, op == simdLoad32Zero, op == simdLoad64Zero:
 		c.memoryAccess()
-	case op == simdConst, op == simdShuffle:
+	case op == simdConst:
+		c.shape.height++
+		r.bytes(16)
+	case op == simdShuffle:
 		r.bytes(16)
 	case op >= simdFirstLane && op <= simdLastLane:
 		r.byte()

@@ -2,11 +2,14 @@ package rewrite
 
 // A frame is an open block, loop or if, or the function itself.
 type frame struct {
-	op      byte // opBlock, opLoop, opIf or opElse
-	carries int  // how many values a branch to it takes along
-	results int
-	reached path // by the branches to it so far
-	entry   path // of an if, for its else
+	op              byte // opBlock, opLoop, opIf or opElse
+	carries         int  // how many values a branch to it takes along
+	params, results int
+	reached         path // by the branches to it so far
+	entry           path // of an if, for its else
+
+	height              int   // of the operand stack beneath it
+	weight, entryWeight int64 // as reached and entry, for the effort
 
 	cost       blank       // of the check in a loop's header
 	dispatcher *dispatcher // of a loop that is one
@@ -34,7 +37,11 @@ func (c *coder) blockType() (params, results int) {
 // open handles block, loop and if.
 func (c *coder) open(op byte, start int) {
 	params, results := c.blockType()
-	f := frame{op: op, carries: results, results: results}
+	c.shape.carry(params + results)
+	if op == opIf {
+		c.shape.height--
+	}
+	f := frame{op: op, carries: results, results: results, weight: unreached, height: c.shape.height - params, params: params}
 	switch op {
 	case opBlock:
 		if c.dispatcher != nil && start < c.dispatcher.headerEnd {
@@ -43,10 +50,13 @@ func (c *coder) open(op byte, start int) {
 		c.copy(start)
 	case opIf:
 		c.count(c.branchCost + params)
-		f.entry = c.path
+		c.shape.split()
+		f.entry, f.entryWeight = c.path, c.shape.weight
 		c.copy(start)
 	case opLoop:
 		c.count(c.branchCost + params)
+		c.shape.weight += weightOfLoop
+		c.joins++
 		f.carries = params
 		c.openLoop(&f, start)
 	}
@@ -81,6 +91,9 @@ func (c *coder) beginElse() {
 	f.op = opElse
 	f.reached.merge(c.path)
 	c.path = f.entry
+	f.weight = min(f.weight, c.shape.weight)
+	c.shape.weight, c.shape.height = f.entryWeight, f.height+f.params
+	c.joins++
 	c.out = append(c.out, opElse)
 }
 
@@ -96,10 +109,15 @@ func (c *coder) end() {
 		}
 	case f.op == opIf:
 		c.path.merge(f.entry)
+		f.weight = min(f.weight, f.entryWeight)
 		fallthrough
 	default:
 		c.path.merge(f.reached)
+		c.shape.weight = min(c.shape.weight, f.weight)
 	}
+	c.shape.height = f.height + f.results
+	c.shape.split()
+	c.joins++
 	c.frames = c.frames[:len(c.frames)-1]
 	c.out = append(c.out, opEnd)
 }
@@ -112,6 +130,7 @@ func (c *coder) label() int {
 // branchTo notes that the instruction about to be written may go to a frame.
 func (c *coder) branchTo(target int) {
 	f := &c.frames[target]
+	c.shape.carry(f.carries)
 	if target == 0 {
 		c.checkBeforeReturn()
 	}
@@ -119,31 +138,41 @@ func (c *coder) branchTo(target int) {
 		c.check()
 	}
 	f.reached.merge(c.path)
+	f.weight = min(f.weight, c.shape.weight)
 }
+
+// leave notes that control does not go on to the next instruction.
+func (c *coder) leave() { c.path, c.shape.weight = path{}, unreached }
 
 // branch handles br and br_if.
 func (c *coder) branch(op byte) {
 	target := c.label()
 	if op == opBr {
 		target = c.thread(target)
+	} else {
+		c.shape.height--
 	}
+	c.shape.split()
 	c.count(c.branchCost + c.frames[target].carries)
 	c.branchTo(target)
 	c.out = appendIndex(append(c.out, op), len(c.frames)-1-target)
 	if op == opBr {
-		c.path = path{}
+		c.leave()
 	}
 }
 
 func (c *coder) branchTable(start int) {
 	n := c.in.countUpTo(limitBranchTable)
+	weight := c.shape.weight
 	for i := range n + 1 {
 		target := c.label()
 		if i == 0 {
 			c.count(c.branchCost + c.frames[target].carries)
 		}
+		c.shape.weight = weight // the targets do not dominate one another
+		c.shape.split()
 		c.branchTo(target)
 	}
 	c.copy(start)
-	c.path = path{}
+	c.leave()
 }

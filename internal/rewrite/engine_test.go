@@ -2,6 +2,8 @@ package rewrite
 
 import (
 	"context"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/tetratelabs/wazero"
@@ -43,4 +45,34 @@ func call(t testing.TB, guest api.Module, name string, args ...uint64) []uint64 
 	results, err := guest.ExportedFunction(name).Call(t.Context(), args...)
 	noError(t, err)
 	return results
+}
+
+func instantiate(t testing.TB, s sketch, onTick func()) api.Module {
+	t.Helper()
+	guest, err := newRuntime(t, onTick).Instantiate(t.Context(), mustRewrite(t, s.bytes()))
+	noError(t, err)
+	return guest
+}
+
+// savedGlobals returns the globals that a host would snapshot.
+func savedGlobals(guest api.Module) (globals []api.MutableGlobal) {
+	for {
+		g := guest.ExportedGlobal(ExportGlobalPrefix + strconv.Itoa(len(globals)))
+		if g == nil {
+			return globals
+		}
+		globals = append(globals, g.(api.MutableGlobal))
+	}
+}
+
+func fuelOf(guest api.Module) api.MutableGlobal {
+	globals := savedGlobals(guest)
+	return globals[len(globals)-1]
+}
+
+func wantRefusal(t testing.TB, code []byte, reason string) {
+	t.Helper()
+	if _, err := Rewrite(code, Options{}); err == nil || !strings.Contains(err.Error(), reason) {
+		t.Errorf("got error %v, want one with %q", err, reason)
+	}
 }

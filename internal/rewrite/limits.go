@@ -21,9 +21,9 @@ var (
 	limitSegments  = limit{"data or element segments", 200_000}
 	limitElements  = limit{"elements in all segments", 2 << 20}
 
-	limitFunctionBytes = limit{"bytes in a function", 8 << 20}
-	limitLocals        = limit{"locals in a function", 20_000}
-	limitAllLocals     = limit{"locals in all functions", 10_000_000}
+	limitFunctionBytes = limit{"bytes in a function", 4 << 20}
+	limitLocals        = limit{"locals in a function", 50_000}
+	limitAllLocals     = limit{"locals in all functions", 5_000_000}
 	limitNesting       = limit{"nested blocks", 30_000}
 	limitBranchTable   = limit{"targets in a br_table", 100_000}
 )

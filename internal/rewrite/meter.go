@@ -44,6 +44,8 @@ func (c *coder) count(cost int) {
 func (c *coder) check() {
 	c.charge()
 	c.out = c.appendRefuelIfEmpty(c.out)
+	c.shape.split()
+	c.shape.calls++
 	c.path = path{}
 }
 
@@ -57,6 +59,8 @@ func (c *coder) charge() {
 func (c *coder) checkBlank() (cost blank) {
 	c.out, cost = appendBlank(append(c.appendGetFuel(c.out), opI32Const))
 	c.out = c.appendRefuelIfEmpty(c.appendSubtractFuel(c.out))
+	c.shape.split()
+	c.shape.calls++
 	c.path = path{}
 	return cost
 }
@@ -65,6 +69,11 @@ func (c *coder) checkBeforeReturn() {
 	if c.path.sinceCall > maxUnwind {
 		c.check()
 	}
+}
+
+func (c *coder) callHelper(helper int) {
+	c.out = c.appendCallHelper(c.out, helper)
+	c.shape.calls++
 }
 
 func (c *coder) taint() {
@@ -79,8 +88,11 @@ func (m *module) appendSubtractFuel(out []byte) []byte {
 	return appendIndex(append(out, opI32Sub, opGlobalSet), m.fuelIndex())
 }
 
+// appendRefuelIfEmpty puts the call in the else arm. wazero lays out the first
+// arm first, so the usual path falls through, and decides which values stay in
+// registers afterwards.
 func (m *module) appendRefuelIfEmpty(out []byte) []byte {
-	out = append(m.appendGetFuel(out), opI32Const, 0, opI32LtS, opIf, typeEmpty)
+	out = append(m.appendGetFuel(out), opI32Const, 0, opI32GeS, opIf, typeEmpty, opElse)
 	return append(m.appendCallHelper(out, helperRefuel), opEnd)
 }
 

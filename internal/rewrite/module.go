@@ -20,6 +20,7 @@ type module struct {
 
 	importedFuncs, importedGlobals int
 	elementSegments, dataSegments  int
+	mutableGlobals                 int
 	declared                       []bool // the functions that ref.func may name
 }
 
@@ -218,6 +219,7 @@ func (m *module) parseGlobalType(r *reader) {
 		r.invalid("%d is not a global's mutability", mutability)
 	}
 	m.globals = append(m.globals, global{t, mutability == 1})
+	m.mutableGlobals += int(mutability)
 	limitGlobals.check(len(m.globals))
 }
 

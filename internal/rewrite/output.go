@@ -134,10 +134,10 @@ func (m *module) exportSection() []byte {
 func (m *module) appendCodeSection(out []byte) []byte {
 	helpers := m.helpers()
 	out, size := appendBlank(append(out, sectionCode))
-	c := coder{module: m, out: appendIndex(out, m.length(sectionCode)+len(helpers))}
+	c := coder{module: m, effort: m.baseEffort(), out: appendIndex(out, m.length(sectionCode)+len(helpers))}
 	next := m.importedFuncs
 	m.each(sectionCode, limitFunctions, func(r *reader) {
-		c.function(m.types[m.funcs[next]], r.part())
+		c.function(next, r.part())
 		next++
 	})
 	out = c.out

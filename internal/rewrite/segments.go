@@ -13,7 +13,9 @@ func (m *module) appendConstant(out []byte, r *reader) []byte {
 	case opF64Const:
 		r.bytes(8)
 	case opGlobalGet:
-		r.index("imported global", m.importedGlobals)
+		if m.globals[r.index("imported global", m.importedGlobals)].mutable {
+			r.invalid("a constant reads a mutable global")
+		}
 	case opRefNull:
 		r.referenceType()
 	case opRefFunc:
