@@ -72,8 +72,10 @@ func (g *glob) matches(path spelling, lastOnly bool) bool {
 }
 
 func matchBelow(pattern, path string, lastOnly bool) bool {
+	// Most patterns end in plain text, which rules out most paths far more cheaply.
+	ending := pattern[strings.LastIndexAny(pattern, `*?]}\/`)+1:]
 	for path != "" {
-		if doublestar.MatchUnvalidated(pattern, path) {
+		if strings.HasSuffix(path, ending) && doublestar.MatchUnvalidated(pattern, path) {
 			return true
 		}
 		if lastOnly {
