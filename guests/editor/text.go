@@ -28,7 +28,6 @@ func checkText(head []byte) error {
 	return errBinary
 }
 
-// printable returns text as valid UTF-8 of no greater length than three times its own.
 func printable(text []byte) string { return strings.ToValidUTF8(string(text), "\uFFFD") }
 
 // runeStart moves at back to the start of the character that it is in.

@@ -41,7 +41,10 @@ type Scanner struct {
 // until it returns false.
 func (s *Scanner) Scan(reader io.Reader, first int, yield func(Line) bool) error {
 	if s.buffer == nil {
-		s.buffer, s.found = make([]byte, firstBufferBytes), make([]int, len(s.Pattern.needles))
+		s.buffer = make([]byte, firstBufferBytes)
+	}
+	if s.found == nil {
+		s.found = make([]int, len(s.Pattern.needles))
 	}
 	at := position{Scanner: s, number: 1, wanted: first, yield: yield}
 	for filled, isHead := 0, true; ; isHead = false {

@@ -51,24 +51,21 @@ func (f lines) locate(hunk Hunk, from int) (_ place, next int, _ error) {
 		}
 		from = at + 1
 	}
-	// Empty lines at the end of a hunk are often only a gap before the next one.
+	if added := hunk.lines[:len(hunk.lines)-hunk.gap]; len(expected(added)) == 0 {
+		switch {
+		case len(hunk.anchors) > 0 && !hunk.atEnd:
+			return place{from, added}, from, nil
+		case hunk.numbered && len(f) > 0 && !hunk.atEnd:
+			return place{}, 0, errors.New("line numbers do not place a hunk: add context lines")
+		}
+		return place{len(f), added}, from, nil
+	}
+
+	// Empty context at the end of a hunk may stand for the file's last line end.
 	trimmed := hunk.lines
 	for len(trimmed) > 0 && trimmed[len(trimmed)-1] == " " {
 		trimmed = trimmed[:len(trimmed)-1]
 	}
-	if len(expected(trimmed)) == 0 {
-		switch {
-		case hunk.atEnd && len(trimmed) < len(hunk.lines) && f.find(expected(hunk.lines), from, true) >= 0:
-			// The empty lines are the file's last, and so are context after all.
-		case len(hunk.anchors) > 0 && !hunk.atEnd:
-			return place{from, trimmed}, from, nil
-		case hunk.numbered && len(f) > 0 && !hunk.atEnd:
-			return place{}, 0, errors.New("line numbers do not place a hunk: add context lines")
-		default:
-			return place{len(f), trimmed}, from, nil
-		}
-	}
-
 	starts := []int{from}
 	if len(hunk.anchors) > 0 {
 		starts = append(starts, from-1) // the hunk may repeat its @@ line
@@ -76,6 +73,9 @@ func (f lines) locate(hunk Hunk, from int) (_ place, next int, _ error) {
 	for _, start := range starts {
 		for _, candidate := range [][]string{hunk.lines, trimmed} {
 			want := expected(candidate)
+			if len(want) == 0 {
+				return place{len(f), candidate}, from, nil
+			}
 			if at := f.find(want, start, hunk.atEnd); at >= 0 {
 				return place{at, candidate}, at + len(want), nil
 			}

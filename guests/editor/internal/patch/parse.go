@@ -59,7 +59,9 @@ type Hunk struct {
 	// anchors are lines that come before the hunk, outermost first.
 	anchors []string
 	// lines each begin with ' ', '-' or '+'.
-	lines    []string
+	lines []string
+	// gap counts the last lines that were wholly empty, and so may not be meant as context.
+	gap      int
 	atEnd    bool
 	numbered bool // its header was that of a unified diff
 }
@@ -234,9 +236,9 @@ func (p *parser) hunk() (Hunk, error) {
 		}
 		switch {
 		case line == "":
-			hunk.lines = append(hunk.lines, " ") // a context line whose space was trimmed
+			hunk.lines, hunk.gap = append(hunk.lines, " "), hunk.gap+1 // a context line whose space was trimmed
 		case line[0] == ' ' || line[0] == '-' || line[0] == '+':
-			hunk.lines, hasText = append(hunk.lines, line), true
+			hunk.lines, hunk.gap, hasText = append(hunk.lines, line), 0, true
 		case strings.TrimSpace(line) == endOfFile && hasText:
 			hunk.atEnd = true
 			p.at++
