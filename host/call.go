@@ -29,8 +29,9 @@ type call struct {
 	// defect is why it cannot run.
 	defect error
 
-	result Result
-	fatal  error
+	result  Result
+	fatal   error
+	blocked bool
 }
 
 func (s *Step) newCall(request Request, defect error) *call {
@@ -218,7 +219,7 @@ func (c *call) settle(ctx context.Context, err error) {
 	message := err.Error()
 	if cause := c.step.turn.stopped(ctx); cause != nil {
 		result.Status, result.Err, message = registry.StatusAborted, cause, "aborted: "+cause.Error()
-	} else if _, blocked := errors.AsType[*blockError](err); blocked {
+	} else if c.blocked {
 		result.Status = registry.StatusBlocked
 	} else if registry.IsFatal(err) {
 		c.fatal = fmt.Errorf("%s ended the turn: %w", c.info.Tool, err)

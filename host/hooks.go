@@ -79,12 +79,10 @@ func checkHooks(hooks []Hook) error {
 	return nil
 }
 
-type blockError struct{ message string }
-
-func (e *blockError) Error() string { return e.message }
-
-func blocked(what, reason string) error {
-	return &blockError{what + ": " + cmp.Or(reason, "it gave no reason")}
+// block marks the call as blocked, and returns the message for the model.
+func (c *call) block(what, reason string) error {
+	c.blocked = true
+	return errors.New(what + ": " + cmp.Or(reason, "it gave no reason"))
 }
 
 func (c *call) reaches(hook Hook, event HookEvent) bool {
@@ -105,14 +103,14 @@ func (c *call) runPreUseHooks(ctx context.Context) error {
 		}
 		decision, err := hook.run(ctx, input)
 		if err == nil && decision.Block {
-			return blocked("a hook blocked this call", decision.Reason)
+			return c.block("a hook blocked this call", decision.Reason)
 		}
 		if err == nil && decision.UpdatedInput != nil {
 			err = c.rewrite(decision.UpdatedInput)
 		}
 		if err != nil {
 			c.warnOfHook(ctx, PreToolUse, err)
-			return blocked("this call was blocked, since a hook failed", err.Error())
+			return c.block("this call was blocked, since a hook failed", err.Error())
 		}
 	}
 	return nil
@@ -148,7 +146,7 @@ func (c *call) runPostUseHooks(ctx context.Context, output registry.Output) erro
 		if err != nil {
 			c.warnOfHook(ctx, PostToolUse, err)
 		} else if decision.Block {
-			return blocked("the call ran, but a hook withheld its output", decision.Reason)
+			return c.block("the call ran, but a hook withheld its output", decision.Reason)
 		}
 	}
 	return nil

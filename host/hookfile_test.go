@@ -1,0 +1,58 @@
+package host_test
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/wasmhost/wasmhost/host"
+)
+
+func TestAHookFileReadsTheSameHoweverItWasSaved(t *testing.T) {
+	clean, err := os.ReadFile("testdata/hooks.json")
+	must(t, err)
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(clean)
+	must(t, err)
+	for _, text := range []string{string(clean), "\ufeff" + strings.ReplaceAll(string(clean), "\n", "\r\n"), strings.TrimSpace(string(clean)), string(wide)} {
+		hooks, err := host.ParseHooks([]byte(text), "")
+		must(t, err)
+		var got []string
+		for _, hook := range hooks {
+			got = append(got, fmt.Sprint(hook.Event, " ", hook.Matcher, hook.Custom, hook.Timeout))
+		}
+		same(t, got, []string{"PreToolUse ^(?:editor__apply_patch|echo)$ true 5s", "PostToolUse ^editor__ false 500ms"})
+	}
+	_, err = host.LoadHooks("testdata/absent.json")
+	same(t, errors.Is(err, fs.ErrNotExist), true)
+}
+
+func TestAFaultInAHookFileIsNamedWithItsLine(t *testing.T) {
+	entry := func(text string) string { return "{\"PreToolUse\": [\r\n\r\n" + text + "\r\n]}" }
+	for text, want := range map[string]string{
+		"{\n\"PreToolUsed\": []}":                    `line 2: unknown key "PreToolUsed"; did you mean "PreToolUse"?`,
+		`{"hooks":{"Stop":[]}}`:                      `line 1: unknown key "Stop"; the keys here are PostToolUse, PreToolUse`,
+		"{\"PreToolUse\":[],\n\"PreToolUse\":[]}":    `line 2: the key "PreToolUse" appears twice`,
+		`{"PreToolUse":{}}`:                          `"PreToolUse" must be a list`,
+		`[]`:                                         "the file must be an object",
+		"{}\n{}":                                     "line 2: something follows",
+		`{"PreToolUse":[`:                            "not valid JSON",
+		entry(`{"comand":"x"}`):                      `line 3: unknown key "comand"; did you mean "command"?`,
+		entry(`{"matcher":"x"}`):                     `line 3: the hook that ends here has no "command"`,
+		entry(`{"command":"x",}`):                    "line 3: not valid JSON",
+		entry(`{"command":["x"]}`):                   `line 3: "command" must be a string`,
+		entry("{\"command\":\"caf\xe9 \"}"):          "line 3: not valid JSON: invalid UTF-8",
+		entry(`{"command":"x","timeout":"5s"}`):      `line 3: "timeout" must be a number of seconds`,
+		entry(`{"command":"x","timeout":-1}`):        `line 3: "timeout" must be a number of seconds`,
+		entry(`{"command":"x","matcher":"(a"}`):      `line 3: "matcher" must be`,
+		entry(`{"hooks":[{"type":"prompt"}]}`):       `line 3: "type" must be "command"`,
+		strings.Repeat(" ", 2<<20) + `{"hooks": {}}`: "larger than the limit",
+	} {
+		_, err := host.ParseHooks([]byte(text), "")
+		says(t, fmt.Sprint(err), want)
+	}
+}
