@@ -77,6 +77,9 @@ type Need struct {
 	// secret grant may go. With neither, it is the Authorization header.
 	Header string `msgpack:"header,omitempty" json:"header,omitempty"`
 	Query  string `msgpack:"query,omitempty" json:"query,omitempty"`
+	// Unmet tells the model what the tools do without this grant, or without a
+	// value for its secret. The host then puts it before their descriptions.
+	Unmet string `msgpack:"unmet,omitempty" json:"unmet,omitempty"`
 }
 
 // A Setting is a value that the user can give an extension. The guest sees it,

@@ -1,0 +1,104 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+
+	"github.com/tetratelabs/wazero"
+	"github.com/tetratelabs/wazero/api"
+	"github.com/tetratelabs/wazero/experimental"
+
+	"github.com/wasmhost/wasmhost/internal/codecache"
+	"github.com/wasmhost/wasmhost/internal/rewrite"
+)
+
+// code is a compiled module. Each has a wazero runtime to itself, so that
+// closing it frees everything, and its cache entry is a folder of its own.
+type code struct {
+	runtime wazero.Runtime
+	cache   wazero.CompilationCache
+	module  wazero.CompiledModule
+	// minimum is the size in bytes at which its memory starts.
+	minimum int64
+}
+
+func (c *code) close() {
+	ctx := context.Background()
+	_ = c.runtime.Close(ctx)
+	if c.cache != nil {
+		_ = c.cache.Close(ctx)
+	}
+}
+
+// compile takes a module from the cache, or checks, rewrites and compiles it.
+func (e *Engine) compile(source Source) (*code, error) {
+	entry := codecache.Open(e.config.CacheDir, source.Digest, rewrite.Version)
+	if metered, dir, ok := entry.Load(); ok {
+		if compiled, err := compileMetered(e.ctx, metered, dir); err == nil {
+			return compiled, nil
+		}
+		entry.Remove()
+	}
+
+	select {
+	case e.compiler <- struct{}{}:
+		defer func() { <-e.compiler }()
+	case <-e.ctx.Done():
+		return nil, ErrClosed
+	}
+	original, err := source.Code()
+	if err != nil {
+		return nil, err
+	}
+	if e.config.Compiling != nil {
+		defer e.config.Compiling(source.Name)()
+	}
+	metered, err := rewrite.Rewrite(original, rewrite.Options{})
+	if err != nil {
+		return nil, err
+	}
+	var compiled *code
+	cacheErr := entry.Store(metered, func(dir string) (err error) {
+		compiled, err = compileMetered(e.ctx, metered, dir)
+		return err
+	})
+	if compiled == nil {
+		// wazero's error does not say whether the module or the disk is at fault.
+		if compiled, err = compileMetered(e.ctx, metered, ""); err != nil {
+			return nil, fmt.Errorf("the module is not valid WebAssembly; build it again: %w", err)
+		}
+	}
+	if cacheErr != nil {
+		e.config.Logger.Warn("compiled code cannot be cached, so every start will be slow", "error", cacheErr)
+	}
+	return compiled, nil
+}
+
+func compileMetered(ctx context.Context, metered []byte, cacheDir string) (_ *code, err error) {
+	c := &code{}
+	config := wazero.NewRuntimeConfig().WithCoreFeatures(api.CoreFeaturesV2).WithDebugInfoEnabled(false)
+	if cacheDir != "" {
+		if c.cache, err = wazero.NewCompilationCacheWithDir(cacheDir); err != nil {
+			return nil, err
+		}
+		config = config.WithCompilationCache(c.cache)
+	}
+	c.runtime = wazero.NewRuntimeWithConfig(ctx, config)
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the compiler gave up: %v", cause)
+		}
+		if err != nil {
+			c.close()
+		}
+	}()
+	ctx = experimental.WithCompilationWorkers(ctx, runtime.GOMAXPROCS(0))
+	if c.module, err = c.runtime.CompileModule(ctx, metered); err != nil {
+		return nil, err
+	}
+	if memory := c.module.ExportedMemories()[rewrite.ExportMemory]; memory != nil {
+		c.minimum = int64(memory.Min()) * wasmPage
+	}
+	return c, link(ctx, c.runtime, c.module)
+}
