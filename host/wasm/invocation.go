@@ -1,0 +1,125 @@
+package wasm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/wasmhost/wasmhost/abi"
+	"github.com/wasmhost/wasmhost/internal/sandbox"
+	"github.com/wasmhost/wasmhost/registry"
+	"github.com/wasmhost/wasmhost/sandboxfs"
+)
+
+// maxRefusals is how many of the last refusals are added to a failure.
+const maxRefusals = 3
+
+// An invocation is the host's side of one run of a guest.
+type invocation struct {
+	extension *Extension
+	// call is nil while a guest describes itself or picks its tools. It then
+	// has no grants, and may only read the stores.
+	call     *registry.Call
+	stores   registry.Stores
+	readOnly bool
+
+	// decode takes the export's answer.
+	decode   func([]byte) error
+	answered bool
+
+	files    map[string]*sandboxfs.FS
+	log      guestLog
+	emitted  emitted
+	refusals []string
+}
+
+// ask runs an export that has an answer.
+func ask[Answer any](ctx context.Context, v *invocation, export string, input []byte, answer *Answer) error {
+	limits := v.extension.limits
+	if int64(len(input)) > limits.Message {
+		return limits.messageError("the call", len(input))
+	}
+	v.decode = func(message []byte) error { return abi.Unmarshal(message, answer, limits.Nesting) }
+	err := v.run(ctx, v.extension.module.start(), &sandbox.Call{Export: export, Input: input})
+	if err == nil && !v.answered {
+		err = fmt.Errorf("the guest broke the ABI: %s returned without calling output", export)
+	}
+	if _, exited := errors.AsType[*sandbox.ExitError](err); exited && v.log.lastWords != "" {
+		err = fmt.Errorf("%w: %s", err, v.log.lastWords)
+	}
+	return err
+}
+
+// run completes call with the invocation's limits and world, and makes it.
+func (v *invocation) run(ctx context.Context, start sandbox.Start, call *sandbox.Call) error {
+	x := v.extension
+	v.log.open(v.call, x.limits.Log)
+	defer v.close()
+	files, err := v.fileSystem(ctx, "")
+	if err != nil {
+		return err
+	}
+	call.Host, call.Memory, call.Timeout, call.Owner = v, x.limits.Memory, x.limits.Timeout, &x.queue
+	call.World.Files, call.World.Refused = files, v.refused
+	if start != sandbox.AsCommand {
+		call.World.Stdout, call.World.Stderr = &v.log.stdout, &v.log.stderr
+	}
+	err = x.module.program.Run(ctx, start, call)
+	if trap, ok := errors.AsType[*sandbox.TrapError](err); ok && trap.Stack != "" {
+		v.log.flush()
+		v.log.add(abi.LevelError, trap.Reason+" in\n"+trap.Stack)
+	}
+	return err
+}
+
+func (v *invocation) close() {
+	v.log.flush()
+	for _, files := range v.files {
+		files.Close()
+	}
+}
+
+// Output implements sandbox.Host.
+func (v *invocation) Output(message []byte) error {
+	switch limits := v.extension.limits; {
+	case v.answered || v.decode == nil:
+		return errors.New("the guest broke the ABI: it called output when no answer was due")
+	case int64(len(message)) > limits.Message:
+		return limits.messageError("the guest's reply", len(message))
+	}
+	v.answered = true
+	if err := v.decode(message); err != nil {
+		return fmt.Errorf("the guest's reply is malformed: %w", err)
+	}
+	return nil
+}
+
+// refused remembers why the sandbox said no, where the guest learns only an errno.
+func (v *invocation) refused(err error) {
+	if message := err.Error(); !slices.Contains(v.refusals, message) {
+		v.refusals = append(v.refusals[max(0, len(v.refusals)-maxRefusals+1):], message)
+	}
+}
+
+// withRefusals adds to a failure what its likely cause was, and the fix.
+func (v *invocation) withRefusals(err error) error {
+	for _, refusal := range v.refusals {
+		if !strings.Contains(err.Error(), refusal) {
+			err = fmt.Errorf("%w\n%s", err, refusal)
+		}
+	}
+	return err
+}
+
+func (v *invocation) trace(operation, target, grant string, err error) {
+	if v.extension.trace == nil {
+		return
+	}
+	trace := Trace{Operation: operation, Target: target, Grant: grant, Err: err, Denied: err != nil && codeOf(err) == abi.CodeDenied}
+	if v.call != nil {
+		trace.CallID = v.call.CallID
+	}
+	v.extension.trace(trace)
+}

@@ -1,0 +1,72 @@
+// Package build turns a folder of source into a module.
+package build
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// GoEnv makes the go command build a guest, and run nothing of the source:
+// there is no cgo, and no toolchain is fetched on the word of a go.mod.
+var GoEnv = []string{"GOOS=wasip1", "GOARCH=wasm", "CGO_ENABLED=0", "GOTOOLCHAIN=local", "GOFLAGS=-buildvcs=false"}
+
+// Go builds the main package in dir. With a cacheDir, a package that has not
+// changed is not linked again.
+func Go(ctx context.Context, dir, cacheDir string) ([]byte, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	if !slices.ContainsFunc(entries, func(e os.DirEntry) bool { return filepath.Ext(e.Name()) == ".go" }) {
+		return nil, errors.New("the folder has no Go source: name a .wasm file, or the folder of a main package")
+	}
+	output, done, err := outputFile(ctx, dir, cacheDir)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	command := exec.CommandContext(ctx, "go", "build", "-buildmode=c-shared", "-trimpath", "-o", output, ".")
+	command.Dir = dir
+	command.Env = append(command.Environ(), GoEnv...)
+	said, err := command.CombinedOutput()
+	switch {
+	case errors.Is(err, exec.ErrNotFound):
+		return nil, errors.New("building a folder of Go source needs the go command on PATH: install Go from https://go.dev/dl/, or name a built .wasm file")
+	case ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case err != nil:
+		return nil, fmt.Errorf("go build failed (%w):\n%s", err, bytes.TrimSpace(said))
+	}
+	return os.ReadFile(output)
+}
+
+// outputFile returns a path that is the caller's alone until done.
+func outputFile(ctx context.Context, dir, cacheDir string) (path string, done func(), err error) {
+	if cacheDir != "" && os.MkdirAll(cacheDir, 0o700) == nil {
+		if cacheDir, err = filepath.Abs(cacheDir); err != nil {
+			return "", nil, err
+		}
+		// Named like the cache's own entries, so that it is pruned with them.
+		path = filepath.Join(cacheDir, fmt.Sprintf("sha256-%x.build", sha256.Sum256([]byte(dir))))
+		lock := flock.New(path + ".lock")
+		if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err == nil {
+			return path, func() { lock.Close() }, nil
+		}
+	}
+	temporary, err := os.MkdirTemp("", "wasmhost-build-")
+	return filepath.Join(temporary, "guest.wasm"), func() { os.RemoveAll(temporary) }, err
+}
