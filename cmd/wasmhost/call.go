@@ -1,0 +1,149 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wasmhost/wasmhost/abi"
+	"github.com/wasmhost/wasmhost/host"
+	"github.com/wasmhost/wasmhost/internal/files"
+	"github.com/wasmhost/wasmhost/internal/schema"
+	"github.com/wasmhost/wasmhost/registry"
+)
+
+// maxInput is the most that limits.message can be set to.
+const maxInput = 1 << 30
+
+func callCommand() *cobra.Command {
+	var (
+		o      options
+		asJSON bool
+	)
+	command := &cobra.Command{
+		Use:   "call TOOL [JSON | key=value... | -]",
+		Short: "Call one tool and print its output",
+		Long: "Call one tool and print its output. TOOL is namespace.name, or a name that only one\n" +
+			"tool has. Each value of key=value is typed by the tool's schema. With -, the JSON\n" +
+			"arguments, or the text of a custom tool, come from stdin.",
+		Example: `  wasmhost call echo message=hi
+  wasmhost call --load ./guests/editor --allow read editor.search pattern='func main'
+  wasmhost call --load ./guests/editor --allow read read_file '{"path": "go.mod"}'
+  wasmhost call --load ./guests/editor --allow write apply_patch - < change.patch`,
+		Args: needs(1, -1),
+		RunE: func(command *cobra.Command, args []string) error {
+			return o.withStep(command.Context(), args[0], func(step *host.Step) error {
+				return call(command.Context(), step, args[0], args[1:], asJSON)
+			})
+		},
+	}
+	o.addFlags(command.Flags())
+	command.Flags().BoolVar(&asJSON, "json", false, "print the outcome as one JSON object, with the tool's value and any images")
+	return command
+}
+
+func call(ctx context.Context, step *host.Step, name string, words []string, asJSON bool) error {
+	tool, err := step.Plan().Resolve(name)
+	if err != nil {
+		return err
+	}
+	input, err := inputOf(tool, words)
+	if err != nil {
+		return fmt.Errorf("%s: %w", tool.Name, err)
+	}
+	result, err := step.Call(ctx, host.Request{Tool: tool.Name, Payload: abi.Payload{Text: input}, Caller: registry.CallerEmbedder})
+	if err != nil {
+		return failed(err)
+	}
+	exit := &exitError{status: statusFailed}
+	if result.Status == registry.StatusFailed && !result.Ran {
+		exit.status = statusWrong
+	}
+	switch {
+	case asJSON:
+		err = printJSON(outcomeOf(result))
+	case result.Status == registry.StatusCompleted:
+		err = printParts(result.Output.Parts())
+	default:
+		exit.cause = errors.New(result.Text())
+	}
+	if err == nil && !result.Success {
+		return exit
+	}
+	return err
+}
+
+func inputOf(tool *registry.Tool, words []string) (string, error) {
+	switch custom := tool.Spec.Type == registry.SpecCustom; {
+	case len(words) == 1 && words[0] == "-":
+		return readStdin()
+	case custom && len(words) != 1:
+		return "", errors.New("it takes free text: give that as one argument, or - to read it from stdin")
+	case custom, len(words) == 1 && strings.HasPrefix(strings.TrimSpace(words[0]), "{"):
+		return words[0], nil
+	}
+	compiled, err := schema.Compile([]byte(tool.InputSchema()))
+	if err != nil {
+		return "", err
+	}
+	arguments, err := compiled.FromPairs(words)
+	return string(arguments), err
+}
+
+func readStdin() (string, error) {
+	text, err := files.ReadAll(os.Stdin, maxInput)
+	if err != nil {
+		return "", fmt.Errorf("reading stdin: %w", err)
+	}
+	if !utf8.Valid(text) {
+		return "", errors.New("stdin is not UTF-8 text: save it in that encoding")
+	}
+	return string(bytes.TrimPrefix(text, []byte("\uFEFF"))), nil
+}
+
+func printParts(parts []abi.Part) error {
+	for _, part := range parts {
+		if part.Type == abi.PartImage {
+			say("wasmhost", fmt.Sprintf("the output has an image (%s, %d bytes), which --json prints", part.MediaType, len(part.Data)))
+		} else if err := printText(part.Text); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// An outcome is what --json prints of a call.
+type outcome struct {
+	CallID  string          `json:"call_id"`
+	Success bool            `json:"success"`
+	Error   string          `json:"error,omitempty"`
+	Value   json.RawMessage `json:"value,omitempty"`
+	Content []outcomePart   `json:"content,omitempty"`
+}
+
+type outcomePart struct {
+	Type      abi.PartType `json:"type"`
+	Text      string       `json:"text,omitempty"`
+	MediaType string       `json:"media_type,omitempty"`
+	Data      []byte       `json:"data,omitempty"`
+}
+
+func outcomeOf(result host.Result) outcome {
+	o := outcome{CallID: result.CallID, Success: result.Success}
+	if result.Status != registry.StatusCompleted {
+		o.Error = result.Output.Text()
+		return o
+	}
+	o.Value = result.Output.JSON()
+	for _, part := range result.Output.Content {
+		o.Content = append(o.Content, outcomePart(part))
+	}
+	return o
+}

@@ -1,0 +1,112 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wasmhost/wasmhost"
+	"github.com/wasmhost/wasmhost/abi"
+	"github.com/wasmhost/wasmhost/host/wasm"
+	"github.com/wasmhost/wasmhost/internal/printable"
+	"github.com/wasmhost/wasmhost/internal/units"
+)
+
+func inspectCommand() *cobra.Command {
+	var asJSON bool
+	command := &cobra.Command{
+		Use:   "inspect FILE|DIR|NAME",
+		Short: "Show a module's tools and the grants that it asks for",
+		Long: "Show a module's tools, settings and the grants that it asks for. A module whose\n" +
+			"manifest is not stamped into it runs once, with no grants, to describe itself.",
+		Example: `  wasmhost inspect tool.wasm
+  wasmhost inspect ./guests/editor --json
+  wasmhost inspect echo`,
+		Args: needs(1, 1),
+		RunE: func(command *cobra.Command, args []string) error {
+			var o options
+			h, err := o.openBare(command.Context())
+			if err != nil {
+				return err
+			}
+			defer h.Close()
+			description, err := describe(command.Context(), h, args[0])
+			switch {
+			case err != nil:
+				return failed(fmt.Errorf("cannot inspect %s: %w", args[0], err))
+			case asJSON:
+				return printJSON(description)
+			}
+			return printText(descriptionTable(description))
+		},
+	}
+	command.Flags().BoolVar(&asJSON, "json", false, "print the digest, kind and whole manifest as JSON")
+	return command
+}
+
+func describe(ctx context.Context, h *wasmhost.Host, what string) (wasm.Description, error) {
+	if _, err := os.Stat(what); err != nil {
+		extension, err := configured(what)
+		if err != nil {
+			return wasm.Description{}, err
+		}
+		if extension.Path == "" {
+			loaded, err := h.Load(ctx, wasmhost.Extension{Name: extension.Name})
+			if err != nil {
+				return wasm.Description{}, err
+			}
+			return loaded.Module().Description(), nil
+		}
+		what = extension.Path
+	}
+	module, err := h.ReadModule(ctx, what)
+	if err != nil {
+		return wasm.Description{}, err
+	}
+	defer module.Close()
+	return module.Description(), nil
+}
+
+func descriptionTable(description wasm.Description) string {
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	row := func(label, name, about string) {
+		fmt.Fprintf(table, "%s\t%s\t%s\n", label, printable.Line(name), printable.Line(about))
+	}
+	manifest := description.Manifest
+	fmt.Fprintf(&text, "%s (%s)\n%s\n%s\n\n", strings.TrimSpace(manifest.Name+" "+manifest.Version), description.Kind,
+		printable.Line(manifest.Description), description.Digest)
+	for _, tool := range manifest.Tools {
+		name, about := abi.ToolName{Namespace: cmp.Or(manifest.Namespace, manifest.Name), Name: tool.Name}, summary(tool.Description)
+		if tool.ReadOnly {
+			about = "(read-only) " + about
+		}
+		row("tool", name.String(), about)
+	}
+	for _, need := range manifest.Needs {
+		row("needs", need.Grant, need.Reason)
+	}
+	if memory := manifest.Limits.MemoryBytes; memory > 0 {
+		row("needs", units.Bytes(memory), "of memory")
+	}
+	if timeout := manifest.Limits.TimeoutMS; timeout > 0 {
+		row("needs", (time.Duration(timeout) * time.Millisecond).String(), "for a call")
+	}
+	for _, setting := range manifest.Settings {
+		about := setting.Description
+		if setting.Default != "" {
+			about += fmt.Sprintf(" (default %q)", setting.Default)
+		} else if setting.Required {
+			about += " (required)"
+		}
+		row("setting", setting.Name, about)
+	}
+	table.Flush()
+	return text.String()
+}

@@ -1,0 +1,111 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/wasmhost/wasmhost"
+	"github.com/wasmhost/wasmhost/internal/builtin"
+	"github.com/wasmhost/wasmhost/internal/files"
+)
+
+const maxSecret = 64 << 10
+
+func secretCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "secret",
+		Short: "Store or remove an extension's secrets",
+		Long: "Store or remove a secret for one extension. EXTENSION is a built-in one, one named in\n" +
+			"config.toml, or the path of a module. The guest never sees the value, and can use it\n" +
+			"only with a grant secret:NAME@HOST.",
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
+	}
+	command.AddCommand(&cobra.Command{
+		Use:   "set EXTENSION NAME",
+		Short: "Store a secret, read from stdin",
+		Example: `  wasmhost secret set imagegen OPENAI_API_KEY
+  gh auth token | wasmhost secret set ./github.wasm GITHUB_TOKEN`,
+		Args: needs(2, 2),
+		RunE: func(_ *cobra.Command, args []string) error {
+			return changeSecret(args[0], args[1], readSecret)
+		},
+	}, &cobra.Command{
+		Use:     "remove EXTENSION NAME",
+		Short:   "Remove a stored secret",
+		Example: "  wasmhost secret remove imagegen OPENAI_API_KEY",
+		Args:    needs(2, 2),
+		RunE: func(_ *cobra.Command, args []string) error {
+			return changeSecret(args[0], args[1], func() (string, error) { return "", nil })
+		},
+	})
+	return command
+}
+
+func changeSecret(what, name string, read func() (string, error)) error {
+	extension, err := configured(what)
+	if err != nil {
+		return err
+	}
+	value, err := read()
+	if err != nil {
+		return err
+	}
+	home, _ := homeDirs()
+	return failed(wasmhost.SetSecret(home, extension, name, value))
+}
+
+// configured returns the extension that a word on the command line means: one
+// of config.toml, a built-in one, or else the module at that path.
+func configured(word string) (wasmhost.Extension, error) {
+	home, _ := homeDirs()
+	config, err := wasmhost.ReadHome(home)
+	if err != nil {
+		return wasmhost.Extension{}, err
+	}
+	for _, extension := range config.Extensions {
+		if extension.Name == word {
+			return extension, nil
+		}
+	}
+	if slices.Contains(builtin.Names, word) {
+		return wasmhost.Extension{Name: word}, nil
+	}
+	if _, err := os.Stat(word); err != nil {
+		return wasmhost.Extension{}, fmt.Errorf("there is no file, folder or extension %q: name a module's path, an extension of config.toml, or one of %s",
+			word, strings.Join(builtin.Names, ", "))
+	}
+	return wasmhost.Extension{Path: word}, nil
+}
+
+func readSecret() (string, error) {
+	var (
+		data []byte
+		err  error
+	)
+	if stdin := int(os.Stdin.Fd()); term.IsTerminal(stdin) {
+		fmt.Fprint(os.Stderr, "Value (not shown): ")
+		data, err = term.ReadPassword(stdin)
+		fmt.Fprintln(os.Stderr)
+	} else {
+		data, err = files.ReadAll(os.Stdin, maxSecret)
+	}
+	value := strings.TrimSpace(strings.TrimPrefix(string(data), "\uFEFF"))
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("reading the secret from stdin: %w", err)
+	case value == "":
+		return "", errors.New("stdin was empty: pipe the secret in, or type it at a terminal")
+	case !utf8.ValidString(value) || strings.ContainsFunc(value, unicode.IsControl):
+		return "", errors.New("a secret must be one line of UTF-8 text")
+	}
+	return value, nil
+}

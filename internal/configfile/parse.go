@@ -1,0 +1,123 @@
+package configfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/wasmhost/wasmhost/internal/suggest"
+)
+
+// Parse reads the contents of config.toml over the defaults. An error starts
+// with the line, where that is known.
+func Parse(data []byte) (File, error) {
+	f := Defaults()
+	if !utf8.Valid(data) {
+		return f, errors.New("the file is not UTF-8: save it in that encoding")
+	}
+	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
+	// A newer file may have keys that this program would call wrong.
+	var header struct {
+		Version int `toml:"version"`
+	}
+	if toml.Unmarshal(data, &header) == nil && header.Version > Version {
+		return f, fmt.Errorf("the file has version %d, and this program reads up to %d: upgrade wasmhost", header.Version, Version)
+	}
+	err := toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(&f)
+	if strict, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+		line, _ := strict.Errors[0].Position()
+		return f, fmt.Errorf("line %d: %w", line, unknownKey(strict.Errors[0].Key()))
+	}
+	if malformed, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := malformed.Position()
+		return f, fmt.Errorf("line %d: %s", line, describe(malformed))
+	}
+	return f, err
+}
+
+// describe words a mistake in terms of the file, not of Go's types.
+func describe(err *toml.DecodeError) string {
+	message, key := strings.TrimPrefix(err.Error(), "toml: "), err.Key()
+	if found, depth := lookUp(key); depth == len(key) && depth > 0 {
+		if strings.HasPrefix(message, "cannot ") {
+			message = "it must be " + kindOf(found)
+		}
+		message = strings.Join(key, ".") + ": " + message
+	}
+	return message
+}
+
+func kindOf(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.Bool, reflect.Pointer:
+		return "true or false, without quotes"
+	case reflect.Int:
+		return "a whole number"
+	case reflect.Slice:
+		return `a list of strings, such as ["a", "b"]`
+	case reflect.Map:
+		return "a table"
+	default:
+		if len(keysOf(t)) > 0 {
+			return "a table"
+		}
+		return "a string in quotes"
+	}
+}
+
+// lookUp follows key as far as the format goes, and returns the type found there.
+func lookUp(key []string) (t reflect.Type, depth int) {
+	t = reflect.TypeFor[File]()
+	for depth, name := range key {
+		if t.Kind() == reflect.Map {
+			t = t.Elem()
+			continue
+		}
+		next, ok := keysOf(t)[name]
+		if !ok {
+			return t, depth
+		}
+		t = next
+	}
+	return t, len(key)
+}
+
+func keysOf(t reflect.Type) map[string]reflect.Type {
+	keys := map[string]reflect.Type{}
+	if t.Kind() == reflect.Struct {
+		for field := range t.Fields() {
+			if name := field.Tag.Get("toml"); name != "" {
+				keys[name] = field.Type
+			}
+		}
+	}
+	return keys
+}
+
+func unknownKey(key []string) error {
+	table, depth := lookUp(key)
+	depth = min(depth, len(key)-1)
+	wrong, prefix := strings.Join(key[:depth+1], "."), strings.Join(append(key[:depth:depth], ""), ".")
+	siblings := slices.Sorted(maps.Keys(keysOf(table)))
+	if near := suggest.Nearest(key[depth], siblings); near != "" {
+		return fmt.Errorf("unknown key %q; did you mean %s%s?", wrong, prefix, near)
+	}
+	// The right key in the wrong table is as common as a slip of the hand.
+	tables := keysOf(reflect.TypeFor[File]())
+	if tables[key[depth]] != nil {
+		return fmt.Errorf("unknown key %q; did you mean %s, above the first table?", wrong, key[depth])
+	}
+	for _, name := range slices.Sorted(maps.Keys(tables)) {
+		if keysOf(tables[name])[key[depth]] != nil {
+			return fmt.Errorf("unknown key %q; did you mean %s.%s?", wrong, name, key[depth])
+		}
+	}
+	return fmt.Errorf("unknown key %q; the keys there are %s", wrong, strings.Join(siblings, ", "))
+}

@@ -1,0 +1,84 @@
+// Package secretfile keeps the secrets that a user has bound to extensions.
+package secretfile
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+
+	"github.com/wasmhost/wasmhost/internal/files"
+)
+
+const (
+	version  = 1
+	fileName = "secrets.json"
+	maxBytes = 16 << 20
+)
+
+// Secrets has values by extension id and then by name.
+type Secrets map[string]map[string]string
+
+type format struct {
+	Version    int     `json:"version"`
+	Extensions Secrets `json:"extensions"`
+}
+
+// Read returns the secrets of a home, which need not exist.
+func Read(home string) (Secrets, error) {
+	path := filepath.Join(home, fileName)
+	data, err := files.Read(path, maxBytes)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Secrets{}, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("reading the secrets in %s: %w", path, err)
+	}
+	stored := format{Extensions: Secrets{}}
+	// The decoder's error is left out: it may quote a secret.
+	malformed := json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &stored) != nil
+	switch {
+	case stored.Version > version:
+		return nil, fmt.Errorf("%s has version %d, and this program reads up to %d: upgrade wasmhost", path, stored.Version, version)
+	case malformed || stored.Version < 1 || stored.Extensions == nil:
+		return nil, fmt.Errorf("%s is damaged: restore it, or move it away and set the secrets again", path)
+	}
+	return stored.Extensions, nil
+}
+
+// Set binds a value to a name for one extension. An empty value unbinds it.
+// It reports whether the name had a value before.
+func Set(home, extension, name, value string) (had bool, err error) {
+	if err := os.MkdirAll(home, 0o700); err != nil {
+		return false, err
+	}
+	path := filepath.Join(home, fileName)
+	lock := flock.New(path + ".lock")
+	if err := lock.Lock(); err != nil {
+		return false, err
+	}
+	defer lock.Close()
+	secrets, err := Read(home)
+	if err != nil {
+		return false, err
+	}
+	own := secrets[extension]
+	if _, had = own[name]; own == nil {
+		own = map[string]string{}
+	}
+	if own[name], secrets[extension] = value, own; value == "" {
+		delete(own, name)
+	}
+	if len(own) == 0 {
+		delete(secrets, extension)
+	}
+	data, err := json.MarshalIndent(format{version, secrets}, "", "\t")
+	if err != nil {
+		return had, err
+	}
+	return had, files.Replace(path, append(data, '\n'))
+}

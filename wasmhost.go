@@ -1,0 +1,148 @@
+// Package wasmhost runs other people's agent tools without trusting them.
+//
+// A tool is a WebAssembly module. Each call gets a clean sandbox that holds only
+// what the user granted. [Open] wires the parts together as the command line has
+// them; a program that wants other wiring uses the parts themselves:
+//
+//   - [github.com/wasmhost/wasmhost/host/wasm] loads modules and grants them access,
+//   - [github.com/wasmhost/wasmhost/registry] decides which tools a model sees,
+//   - [github.com/wasmhost/wasmhost/host] dispatches the model's calls.
+//
+// Nothing here reads an environment variable or a home folder unless it is told to.
+package wasmhost
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"sync"
+
+	"github.com/wasmhost/wasmhost/host"
+	"github.com/wasmhost/wasmhost/host/wasm"
+	"github.com/wasmhost/wasmhost/registry"
+	"github.com/wasmhost/wasmhost/sandboxfs"
+)
+
+// A Config describes a [Host]. The zero value has the built-in extensions, no
+// workspace, and facts that close the gates of image generation and web search.
+// [ReadHome] returns the command line's.
+type Config struct {
+	// Home is the folder of the stored secrets, or empty. No guest can reach it.
+	Home string
+	// Getenv looks up the variables that [Extension.SecretEnv] names, and
+	// OPENAI_API_KEY for imagegen. If it is nil, none is set.
+	Getenv func(name string) string
+
+	// Workspace is the folder of a session that names none.
+	Workspace string
+	Sandbox   sandboxfs.Preset
+	// Paths are added to the preset's context, and Deny has globs that it denies.
+	Paths []sandboxfs.Entry
+	Deny  []string
+
+	// Engine configures the host's engine. If Shared is set, that is used
+	// instead and stays open, so that hosts of many tenants can have one.
+	Engine wasm.Config
+	Shared *wasm.Engine
+	// Extensions are loaded by Open. One that fails to load costs only its own
+	// tools, and plans report it.
+	Extensions []Extension
+	// Register adds the program's own tools, gates, observers and event sink.
+	Register func(*registry.Builder)
+	// Building, if set, is called when a folder of source starts to build. The
+	// function that it returns is called at the end.
+	Building func(dir string) (done func())
+	// Trace, if set, hears of each thing that a guest asks of the host.
+	Trace func(extension string, trace wasm.Trace)
+
+	Facts registry.Facts
+	Hooks []host.Hook
+	// Turn is what [Host.TurnConfig] returns.
+	Turn host.TurnConfig
+}
+
+// A Host is one tenant's extensions and policy. It is safe for concurrent use.
+type Host struct {
+	config   Config
+	engine   *wasm.Engine
+	registry *registry.Registry
+	// forbidden has the paths that no guest may touch.
+	forbidden []string
+	// The sets are in the order in which they register.
+	builtIn, byHand wasm.Set
+
+	mu     sync.Mutex
+	loaded []Loaded
+}
+
+// Open returns a host with its extensions loaded.
+func Open(ctx context.Context, config Config) (_ *Host, err error) {
+	h := &Host{config: config, engine: config.Shared}
+	executable, _ := os.Executable()
+	for _, path := range []string{config.Home, config.Engine.CacheDir, executable} {
+		if path == "" {
+			continue
+		}
+		if path, err = filepath.Abs(path); err != nil {
+			return nil, err
+		}
+		h.forbidden = append(h.forbidden, path)
+	}
+	if _, err := h.Environment(""); err != nil {
+		return nil, err
+	}
+	if h.engine == nil {
+		if h.engine, err = wasm.NewEngine(config.Engine); err != nil {
+			return nil, err
+		}
+	}
+	builder := registry.NewBuilder()
+	if config.Register != nil {
+		config.Register(builder)
+	}
+	h.registry = builder.Tools(&h.builtIn, &h.byHand).Build()
+	if err := h.loadConfigured(ctx); err != nil {
+		h.Close()
+		return nil, err
+	}
+	return h, nil
+}
+
+// Close frees the extensions once their calls have ended. Close the sessions first.
+func (h *Host) Close() error {
+	for _, loaded := range h.Extensions() {
+		h.Unload(loaded.ID())
+	}
+	if h.config.Shared == nil {
+		return h.engine.Close()
+	}
+	return nil
+}
+
+// NewSession opens a session. Where config has no workspace, sandbox context or
+// facts, it gets the host's. The host's hooks run before its own.
+func (h *Host) NewSession(config host.Config) (*host.Session, error) {
+	environment, err := h.Environment(config.Workspace)
+	if err != nil {
+		return nil, err
+	}
+	config.Workspace = environment.Dir
+	if config.Context != nil {
+		environment.Context = h.protect(*config.Context)
+	}
+	config.Context = &environment.Context
+	config.Environments = slices.Clone(config.Environments)
+	for i := range config.Environments {
+		config.Environments[i].Context = h.protect(config.Environments[i].Context)
+	}
+	if reflect.ValueOf(config.Facts).IsZero() {
+		config.Facts = h.config.Facts
+	}
+	config.Hooks = slices.Concat(h.config.Hooks, config.Hooks)
+	return host.NewSession(h.registry, config), nil
+}
+
+// TurnConfig returns the configured model and truncation policy, for starting turns.
+func (h *Host) TurnConfig() host.TurnConfig { return h.config.Turn }
