@@ -5,6 +5,8 @@ import (
 	"errors"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/wasmhost/wasmhost/guests/editor/internal/grep"
 )
 
 // sniffLength is how far into a file git looks to tell binary from text.
@@ -19,7 +21,7 @@ var (
 
 // checkText says why a file that begins with head cannot be used as text.
 func checkText(head []byte) error {
-	if bytes.IndexByte(head[:min(len(head), sniffLength)], 0) < 0 {
+	if grep.Count(head[:min(len(head), sniffLength)], 0) == 0 {
 		return nil
 	}
 	if bytes.HasPrefix(head, []byte{0xFF, 0xFE}) || bytes.HasPrefix(head, []byte{0xFE, 0xFF}) {

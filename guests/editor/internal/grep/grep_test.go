@@ -1,6 +1,7 @@
 package grep
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"regexp"
@@ -18,7 +19,7 @@ func TestAScanFindsWhatMatchingEveryLineFinds(t *testing.T) {
 		return rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), 1, most), func(s []string) string { return strings.Join(s, "") })
 	}
 	patterns := joined(4, "a", "B", "ab", "k", "é", "\uFFFD", "^", "$", ".", "b*", "a+", "(ab|k)", "(é|)", "(?i:b)", "a{0,2}", `\s`, "|a")
-	texts := joined(12, "", "a", "b", "A", "B", "ab", "K", "\u212A", "é", "É", "\xff", " ", "---------")
+	texts := joined(12, "", "a", "b", "A", "B", "ab", "K", "\u212A", "é", "É", "\xff", " ", "---------", strings.Repeat("-", 70))
 	check := func(t *rapid.T) {
 		source, ignoreCase := patterns.Draw(t, "pattern"), rapid.Bool().Draw(t, "ignore case")
 		lines := rapid.SliceOfN(texts, 1, 30).Draw(t, "lines")
@@ -44,7 +45,7 @@ func TestAScanFindsWhatMatchingEveryLineFinds(t *testing.T) {
 			}
 		}
 		// A small buffer makes the window slide and grow.
-		scanner := Scanner{Pattern: pattern, Context: context, Check: acceptAll, buffer: make([]byte, rapid.IntRange(4, 200).Draw(t, "buffer"))}
+		scanner := Scanner{Pattern: pattern, Context: context, Check: acceptAll, buffer: make([]byte, rapid.IntRange(4, 600).Draw(t, "buffer"))}
 		err = scanner.Scan(strings.NewReader(text), first, func(line Line) bool {
 			got = append(got, fmt.Sprint(line.Number, line.Matches, string(line.Text)))
 			return true
@@ -74,6 +75,16 @@ func TestThePrefilterTakesTheLongestRequiredText(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", source, got, want)
 		}
 	}
+}
+
+func TestCountAgreesWithPackageBytes(t *testing.T) {
+	someByte := rapid.SampledFrom([]byte{0, 1, '\n', 0x7F, 0x80, 0x8A, 0xFF})
+	rapid.Check(t, func(t *rapid.T) {
+		data, b := rapid.SliceOfN(someByte, 30, 100).Draw(t, "data"), someByte.Draw(t, "byte")
+		if got, want := Count(data, b), bytes.Count(data, []byte{b}); got != want {
+			t.Fatalf("got %d, want %d", got, want)
+		}
+	})
 }
 
 type endlessLine struct{}

@@ -61,12 +61,21 @@ func (n *needle) index(data []byte, from int) int {
 func (n *needle) skip(a, b []byte) (i int) {
 	wantA, foldA := lowBits*uint64(n.text[n.rare]), lowBits*uint64(n.fold[n.rare])
 	wantB, foldB := lowBits*uint64(n.text[n.rarer]), lowBits*uint64(n.fold[n.rarer])
-	for ; i+8 <= len(a); i += 8 {
-		x := (binary.LittleEndian.Uint64(a[i:i+8]) | foldA) ^ wantA
-		x |= (binary.LittleEndian.Uint64(b[i:i+8]) | foldB) ^ wantB
-		if hasZeroByte := (x-lowBits)&^x&highBits != 0; hasZeroByte {
+	// hits has a high bit set if one of eight places has both bytes.
+	hits := func(a, b []byte) uint64 {
+		x := ((binary.LittleEndian.Uint64(a) | foldA) ^ wantA) | ((binary.LittleEndian.Uint64(b) | foldB) ^ wantB)
+		return (x - lowBits) &^ x & highBits
+	}
+	// A turn of a loop is dear in Go's WebAssembly, so each does much.
+	for ; i+64 <= len(a); i += 64 {
+		a, b := (*[64]byte)(a[i:]), (*[64]byte)(b[i:])
+		if hits(a[0:], b[0:])|hits(a[8:], b[8:])|hits(a[16:], b[16:])|hits(a[24:], b[24:])|
+			hits(a[32:], b[32:])|hits(a[40:], b[40:])|hits(a[48:], b[48:])|hits(a[56:], b[56:]) != 0 {
 			break
 		}
+	}
+	for i+8 <= len(a) && hits(a[i:], b[i:]) == 0 {
+		i += 8
 	}
 	return i
 }

@@ -11,10 +11,7 @@ const (
 	maxBufferBytes   = 32 << 20
 )
 
-var (
-	errLongLine = errors.New("a line, with its context, is longer than 32 MiB")
-	newline     = []byte{'\n'}
-)
+var errLongLine = errors.New("a line, with its context, is longer than 32 MiB")
 
 // A Line is a match, or its context. Text lacks the line end, and is valid only
 // until the function that got it returns.
@@ -94,7 +91,7 @@ type position struct {
 }
 
 func (p *position) moveTo(window []byte, offset int) {
-	p.number += bytes.Count(window[p.offset:offset], newline)
+	p.number += Count(window[p.offset:offset], '\n')
 	p.offset = offset
 }
 

@@ -23,10 +23,10 @@ func Apply(text string, hunks []Hunk) (string, error) {
 	file := slices.AppendSeq(make(lines, 0, count+1), strings.Lines(body))
 
 	places := make([]place, len(hunks))
-	from := 0
+	finder, from := newFinder(file), 0
 	for i, hunk := range hunks {
 		var err error
-		if places[i], from, err = file.locate(hunk, from); err != nil {
+		if places[i], from, err = finder.locate(hunk, from); err != nil {
 			return "", fmt.Errorf("hunk %d (line %d of the patch): %w", i+1, hunk.patchLine, err)
 		}
 	}

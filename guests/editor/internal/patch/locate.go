@@ -1,10 +1,6 @@
 package patch
 
-import (
-	"errors"
-	"strings"
-	"unicode"
-)
+import "errors"
 
 // A place is where the lines of a hunk apply.
 type place struct {
@@ -12,38 +8,8 @@ type place struct {
 	lines []string
 }
 
-// tolerances make lines comparable, strictest first. A stricter match anywhere
-// wins over a looser one that comes before it.
-var tolerances = [...]func(string) string{
-	func(line string) string { return line },
-	func(line string) string { return strings.TrimRightFunc(line, unicode.IsSpace) },
-	strings.TrimSpace,
-	loosest,
-}
-
-// loosest also spells typographic punctuation as a model tends to type it.
-func loosest(line string) string {
-	return strings.TrimSpace(strings.Map(func(character rune) rune {
-		switch {
-		case character <= unicode.MaxASCII:
-			return character
-		case '‐' <= character && character <= '―', character == '−':
-			return '-'
-		case '‘' <= character && character <= '‛':
-			return '\''
-		case '“' <= character && character <= '‟':
-			return '"'
-		case unicode.IsSpace(character):
-			return ' '
-		case character == '\uFEFF':
-			return -1
-		}
-		return character
-	}, line))
-}
-
 // locate finds a hunk at or after line from, and says where the next may begin.
-func (f lines) locate(hunk Hunk, from int) (_ place, next int, _ error) {
+func (f finder) locate(hunk Hunk, from int) (_ place, next int, _ error) {
 	for _, anchor := range hunk.anchors {
 		at := f.find([]string{anchor}, from, false)
 		if at < 0 {
@@ -55,10 +21,10 @@ func (f lines) locate(hunk Hunk, from int) (_ place, next int, _ error) {
 		switch {
 		case len(hunk.anchors) > 0 && !hunk.atEnd:
 			return place{from, added}, from, nil
-		case hunk.numbered && len(f) > 0 && !hunk.atEnd:
+		case hunk.numbered && len(f.lines) > 0 && !hunk.atEnd:
 			return place{}, 0, errors.New("line numbers do not place a hunk: add context lines")
 		}
-		return place{len(f), added}, from, nil
+		return place{len(f.lines), added}, from, nil
 	}
 
 	// Empty context at the end of a hunk may stand for the file's last line end.
@@ -74,7 +40,7 @@ func (f lines) locate(hunk Hunk, from int) (_ place, next int, _ error) {
 		for _, candidate := range [][]string{hunk.lines, trimmed} {
 			want := expected(candidate)
 			if len(want) == 0 {
-				return place{len(f), candidate}, from, nil
+				return place{len(f.lines), candidate}, from, nil
 			}
 			if at := f.find(want, start, hunk.atEnd); at >= 0 {
 				return place{at, candidate}, at + len(want), nil
@@ -92,42 +58,4 @@ func expected(hunkLines []string) (want []string) {
 		}
 	}
 	return want
-}
-
-// find returns the first line of want in the file, or -1.
-func (f lines) find(want []string, from int, atEnd bool) int {
-	if atEnd {
-		from = max(from, len(f)-len(want))
-	}
-	for _, tolerance := range tolerances {
-		if at := f.index(want, from, tolerance); at >= 0 {
-			return at
-		}
-	}
-	return -1
-}
-
-// index is Knuth-Morris-Pratt over lines, which stays linear when many are alike.
-func (f lines) index(want []string, from int, tolerance func(string) string) int {
-	pattern, fallback := make([]string, len(want)), make([]int, len(want))
-	advance := func(matched int, line string) int {
-		for matched > 0 && pattern[matched] != line {
-			matched = fallback[matched-1]
-		}
-		if pattern[matched] == line {
-			matched++
-		}
-		return matched
-	}
-	for i, line := range want {
-		if pattern[i] = tolerance(line); i > 0 {
-			fallback[i] = advance(fallback[i-1], pattern[i])
-		}
-	}
-	for i, matched := from, 0; i < len(f); i++ {
-		if matched = advance(matched, tolerance(f.text(i))); matched == len(pattern) {
-			return i + 1 - matched
-		}
-	}
-	return -1
 }

@@ -14,8 +14,8 @@ const (
 )
 
 // mismatch explains why want was not found at or after line from.
-func (f lines) mismatch(subject string, want []string, from int, atEnd bool) error {
-	if len(f) == 0 {
+func (f finder) mismatch(subject string, want []string, from int, atEnd bool) error {
+	if len(f.lines) == 0 {
 		return fmt.Errorf("%s not in the file, which is empty", subject)
 	}
 	if atEnd {
@@ -33,20 +33,20 @@ func (f lines) mismatch(subject string, want []string, from int, atEnd bool) err
 		return fmt.Errorf("%s not in the file, and nothing there is like %s: read the file again", subject, quote(want[0]))
 	}
 	differs := 0
-	for differs < len(want)-1 && start+differs >= 0 && start+differs < len(f) &&
+	for differs < len(want)-1 && start+differs >= 0 && start+differs < len(f.lines) &&
 		loosest(f.text(start+differs)) == loosest(want[differs]) {
 		differs++
 	}
 	at := start + differs
 	var message strings.Builder
 	fmt.Fprintf(&message, "%s not in the file. The nearest lines are:\n", subject)
-	for i := max(at-shownAround, 0); i < min(max(at, 0)+shownAround+1, len(f)); i++ {
+	for i := max(at-shownAround, 0); i < min(max(at, 0)+shownAround+1, len(f.lines)); i++ {
 		fmt.Fprintf(&message, "%d\t%s\n", i+1, quote(f.text(i)))
 	}
 	switch {
 	case at < 0:
 		message.WriteString("Before the first line")
-	case at >= len(f):
+	case at >= len(f.lines):
 		message.WriteString("After the last line")
 	default:
 		fmt.Fprintf(&message, "At line %d", at+1)

@@ -1,6 +1,7 @@
 package patch
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -133,6 +134,24 @@ func TestAHunkOverTheWholeFileGivesItsNewSide(t *testing.T) {
 		}
 		if got, err := update(before, strings.Join(hunk, "\n")); got != after || err != nil {
 			t.Fatalf("got %q, %v; want %q", got, err, after)
+		}
+	})
+}
+
+func TestTheIndexFindsWhatTryingEveryPlaceFinds(t *testing.T) {
+	line := rapid.SampledFrom([]string{"a", "a ", " a", "b", "-", "–"})
+	rapid.Check(t, func(t *rapid.T) {
+		file, run := rapid.SliceOfN(line, 10, 60).Draw(t, "file"), rapid.SliceOfN(line, 1, 4).Draw(t, "run")
+		from, want := rapid.IntRange(0, 10).Draw(t, "from"), -1
+		for _, tolerance := range tolerances {
+			for i := from; want < 0 && i+len(run) <= len(file); i++ {
+				if slices.EqualFunc(file[i:i+len(run)], run, func(a, b string) bool { return tolerance(a) == tolerance(b) }) {
+					want = i
+				}
+			}
+		}
+		if got := newFinder(file).find(run, from, false); got != want {
+			t.Fatalf("got %d, want %d", got, want)
 		}
 	})
 }
