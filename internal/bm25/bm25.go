@@ -63,24 +63,31 @@ func (x *Index) Search(query string, limit int) []int {
 	return found[:min(len(found), max(limit, 0))]
 }
 
-// words splits prose and identifiers alike. A camelCase word counts whole and
-// in its parts, so that both "github" and "hub" find GitHub. Scripts without
-// spaces count by the character.
+// words splits prose and identifiers alike. A camelCase word counts in its
+// parts and in each pair of them, so that "github" finds createGitHubIssue.
+// Scripts without spaces count likewise, by the character.
 func words(text string) []string {
 	var all []string
 	for field := range strings.FieldsFuncSeq(text, func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsNumber(r) && !unicode.IsMark(r)
 	}) {
-		start, previous := 0, rune(0)
+		before, start, previous := 0, 0, rune(0)
+		endPart := func(end int) {
+			if all = append(all, normal(field[start:end])); start > 0 {
+				all = append(all, normal(field[before:end]))
+			}
+			before, start = start, end
+		}
 		for i, r := range field {
 			if i > 0 && (unicode.IsUpper(r) && unicode.IsLower(previous) || unspaced(r) || unspaced(previous)) {
-				all, start = append(all, normal(field[start:i])), i
+				endPart(i)
 			}
 			previous = r
 		}
-		if all = append(all, normal(field[start:])); start > 0 {
+		if before > 0 { // more than a pair
 			all = append(all, normal(field))
 		}
+		endPart(len(field))
 	}
 	return all
 }
