@@ -76,6 +76,9 @@ func Parse(text string) ([]Operation, error) {
 	if strings.Count(text, "\n") > maxLines {
 		return nil, errors.New("the patch has more than a million lines: send it in parts")
 	}
+	if trimmed := strings.TrimSpace(text); strings.Contains(trimmed, "\r") && !strings.Contains(trimmed, "\n") {
+		return nil, errors.New("the lines of the patch end in CR alone: convert them to LF or CRLF")
+	}
 	p := parser{lines: strings.Split(strings.TrimPrefix(text, byteOrderMark), "\n")}
 	for i, line := range p.lines {
 		p.lines[i] = strings.TrimSuffix(line, "\r")

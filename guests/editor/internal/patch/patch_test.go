@@ -92,6 +92,7 @@ func TestAPatchReadsTheSameHoweverItIsWrapped(t *testing.T) {
 }
 
 var malformed = map[string]string{
+	"*** Begin Patch\r*** End Patch\r":                      "CR alone",
 	"":                                                      "first line",
 	"--- a/f\n+++ b/f\n":                                    "first line",
 	"*** Begin Patch\n*** Add File: f\n+a":                  "cut short",
