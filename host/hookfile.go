@@ -57,8 +57,12 @@ func ParseHooks(text []byte, dir string) ([]Hook, error) {
 		return nil, fmt.Errorf("it is larger than the limit of %d bytes", maxHookFile)
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), text)
-	if err != nil || len(bytes.TrimSpace(text)) == 0 {
+	if err != nil {
 		return nil, err
+	}
+	// A failed save must not switch a policy off unnoticed.
+	if len(bytes.TrimSpace(text)) == 0 {
+		return nil, errors.New("it is empty; for no hooks, write {} or remove the file")
 	}
 	p := hookParser{tokens: jsontext.NewDecoder(bytes.NewBuffer(text)), dir: dir}
 	if err = p.file(); err == nil {

@@ -38,6 +38,7 @@ func TestAFaultInAHookFileIsNamedWithItsLine(t *testing.T) {
 		`{"hooks":{"Stop":[]}}`:                      `line 1: unknown key "Stop"; the keys here are PostToolUse, PreToolUse`,
 		"{\"PreToolUse\":[],\n\"PreToolUse\":[]}":    `line 2: the key "PreToolUse" appears twice`,
 		`{"PreToolUse":{}}`:                          `"PreToolUse" must be a list`,
+		"\n":                                         "it is empty",
 		`[]`:                                         "the file must be an object",
 		"{}\n{}":                                     "line 2: something follows",
 		`{"PreToolUse":[`:                            "not valid JSON",
