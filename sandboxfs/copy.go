@@ -10,7 +10,8 @@ import (
 )
 
 // Copy copies a file, or if recursive is set a directory, to the name to. Files
-// there are replaced and directories merged. Inside a tree, what is denied is
+// there are replaced, new ones get the permissions of their originals, and
+// directories are merged. Inside a tree, what is denied is
 // left out as in a listing, and a link is made anew under the rules of Symlink.
 // The rules and limits are checked for the whole tree before anything is written.
 func (f *FS) Copy(from, to string, recursive bool) error {
@@ -133,6 +134,12 @@ func (c *copier) copyFile(old, fresh *place) error {
 		if fresh.info != nil && sameFile(old, fresh) {
 			return fmt.Errorf("%w: a file cannot be copied onto itself", syscall.EINVAL)
 		}
-		return c.target.wrap(f.fill(c.target, fresh, old.info.size, old.info.mode, func(to *File) error { return f.pour(to, from) }))
+		return c.target.wrap(f.fill(c.target, fresh, old.info.size, old.info.mode, func(to *File) error {
+			if fresh.info == nil {
+				// The umask must not change a copy, which may stand in for its original.
+				to.handle.chmod(old.info.mode.Perm())
+			}
+			return f.pour(to, from)
+		}))
 	})
 }

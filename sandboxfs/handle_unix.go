@@ -214,6 +214,9 @@ func (h handle) truncate(size int64) error {
 	return retry(func() error { return unix.Ftruncate(int(h), size) })
 }
 
+// chmod does what it can: some file systems have no permissions to set.
+func (h handle) chmod(perm fs.FileMode) { _ = unix.Fchmod(int(h), uint32(perm)) }
+
 func (h handle) sync() error {
 	return retry(func() error { return unix.Fsync(int(h)) })
 }

@@ -225,6 +225,9 @@ func (h handle) seek(offset int64, whence int) (int64, error) {
 
 func (h handle) truncate(size int64) error { return posix(h.file.Truncate(size)) }
 
+// chmod has nothing to mend, since Windows has no umask.
+func (h handle) chmod(fs.FileMode) {}
+
 func (h handle) sync() error {
 	if h.file == nil {
 		return nil

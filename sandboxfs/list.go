@@ -115,7 +115,13 @@ func (f *File) candidates() (raw []rawEntry, err error) {
 	if f.virtual == nil {
 		return f.handle.list(f.fs.interrupted)
 	}
-	for _, name := range f.fs.policy.waysDown(f.path) {
+	p := f.fs.policy
+	ways := p.waysDown(f.path)
+	if len(ways) == 0 {
+		// An empty listing would pass for an empty folder, and hide the missing grant.
+		return nil, f.fs.explain(request{"list", f.request.name, readable}, f.path, p.decide(f.path, false))
+	}
+	for _, name := range ways {
 		info, err := f.handle.lstat(name)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue

@@ -196,7 +196,8 @@ func TestTheWayDownIsVirtual(t *testing.T) {
 				w.Errorf("%s: %v, %v", dir, info, err)
 			}
 		}
-		w.lists(f, ".")
+		_, err := f.ReadDir(".")
+		w.denied("--allow read", err)
 		w.fails(syscall.EEXIST, f.Mkdir(w.top, 0o755))
 		w.denied("", f.Chtimes(w.top, time.Now(), time.Now()), f.Remove("."), f.Copy(w.top, "x", true))
 	})

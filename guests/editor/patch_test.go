@@ -68,10 +68,10 @@ func TestEachOperationSeesThoseBeforeIt(t *testing.T) {
 
 func TestAPatchKeepsModes(t *testing.T) {
 	agent := start(t, tree{"script": "a\n", "secret": "a\n"}, "write")
-	must(t, os.Chmod(filepath.Join(agent.Workspace, "script"), 0o700))
+	must(t, os.Chmod(filepath.Join(agent.Workspace, "script"), 0o775))
 	must(t, os.Chmod(filepath.Join(agent.Workspace, "secret"), 0o600))
 	agent.OK("apply_patch", patchOf("*** Update File: script\n-a\n+b", "*** Update File: secret\n*** Move to: moved\n-a\n+b"))
-	for name, want := range map[string]fs.FileMode{"script": 0o700, "moved": 0o600} {
+	for name, want := range map[string]fs.FileMode{"script": 0o775, "moved": 0o600} {
 		info, err := os.Stat(filepath.Join(agent.Workspace, name))
 		if must(t, err); info.Mode() != want {
 			t.Errorf("%s has mode %v, want %v", name, info.Mode(), want)

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -43,12 +42,6 @@ func (w *walk) run() error {
 		from = strings.Split(rest, "/")
 	}
 	entries, err := os.ReadDir(w.root)
-	if err == nil && len(entries) == 0 {
-		// Without a grant the workspace lists as empty. Asking for any name in it tells the two apart.
-		if _, refusal := os.Lstat(prefixOf(w.root) + "*"); errors.Is(refusal, fs.ErrPermission) {
-			err = refusal
-		}
-	}
 	if err != nil {
 		return cannot("list", w.root, err)
 	}
