@@ -46,8 +46,9 @@ func ask[Answer any](ctx context.Context, v *invocation, export string, input []
 	if err == nil && !v.answered {
 		err = fmt.Errorf("the guest broke the ABI: %s returned without calling output", export)
 	}
-	if _, exited := errors.AsType[*sandbox.ExitError](err); exited && v.log.lastWords != "" {
-		err = fmt.Errorf("%w: %s", err, v.log.lastWords)
+	_, exited := errors.AsType[*sandbox.ExitError](err)
+	if _, trapped := errors.AsType[*sandbox.TrapError](err); (exited || trapped) && v.log.lastWords != "" {
+		err = fmt.Errorf("%w, after it said: %s", err, v.log.lastWords)
 	}
 	return err
 }

@@ -63,5 +63,6 @@ func (r *run) explain(err error) error {
 		return errStack
 	}
 	stack, _, _ = strings.Cut(stack, "\n\nGo runtime stack trace:")
-	return &TrapError{Reason: reason, Stack: stack}
+	// Each frame starts with the name of the module, which is empty, and a dot.
+	return &TrapError{Reason: reason, Stack: strings.ReplaceAll(stack, "\t.", "\t")}
 }

@@ -1,0 +1,2 @@
+(module
+  (func (export "wasmhost_describe")))
