@@ -72,7 +72,7 @@ func call(ctx context.Context, step *host.Step, name string, words []string, asJ
 	case result.Status == registry.StatusCompleted:
 		err = printParts(result.Output.Parts())
 	default:
-		exit.cause = errors.New(result.Text())
+		exit.cause = errors.New(result.Output.Text())
 	}
 	if err == nil && !result.Success {
 		return exit

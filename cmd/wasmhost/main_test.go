@@ -1,0 +1,82 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/wasmhost/wasmhost/internal/testguest"
+)
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"wasmhost": main})
+}
+
+// TestScripts runs testdata/*.txtar, each in a folder of its own, with a home
+// in $WORK/home. $REPO is the repository.
+func TestScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata",
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("REPO", testguest.Root())
+			env.Setenv("WASMHOST_HOME", filepath.Join(env.WorkDir, "home"))
+			env.Setenv("WASMHOST_CACHE", testguest.CacheDir())
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			// status N COMMAND... runs a command that must exit with N.
+			"status": func(ts *testscript.TestScript, _ bool, args []string) {
+				got := 0
+				if err := ts.Exec(args[1], args[2:]...); err != nil {
+					exit, ok := errors.AsType[*exec.ExitError](err)
+					if !ok {
+						ts.Fatalf("%v", err)
+					}
+					got = exit.ExitCode()
+				}
+				if strconv.Itoa(got) != args[0] {
+					ts.Fatalf("the exit status is %d, not %s", got, args[0])
+				}
+			},
+			// guest PATH FILE writes a guest of the repository, built and compiled.
+			"guest": func(ts *testscript.TestScript, _ bool, args []string) {
+				t := scriptT{t, ts}
+				testguest.Load(t, args[0])
+				ts.Check(os.WriteFile(ts.MkAbs(args[1]), testguest.Code(t, args[0]), 0o644))
+			},
+		},
+	})
+}
+
+// scriptT fails the script, which runs on a goroutine of its own, instead of the test.
+type scriptT struct {
+	testing.TB
+	script *testscript.TestScript
+}
+
+func (t scriptT) Fatalf(format string, values ...any) { t.script.Fatalf(format, values...) }
+
+func TestTheFirstCommandOfTheREADME(t *testing.T) {
+	testguest.Load(t, "guests/editor")
+	command := exec.Command("wasmhost", "call", "--load", "./guests/editor", "--allow", "read", "editor.search", "pattern=func main")
+	command.Dir = testguest.Root()
+	command.Env = append(command.Environ(), "WASMHOST_HOME="+t.TempDir(), "WASMHOST_CACHE="+testguest.CacheDir())
+	output, err := command.CombinedOutput()
+	if err != nil || !regexp.MustCompile(`(?m)^cmd/wasmhost/main.go:\d+:func main\(\) \{$`).Match(output) {
+		t.Errorf("%v: %s", err, output)
+	}
+}
+
+func TestEveryCommandHasAnExampleInItsHelp(t *testing.T) {
+	for commands := rootCommand().Commands(); len(commands) > 0; commands = commands[1:] {
+		if commands = append(commands, commands[0].Commands()...); !commands[0].HasSubCommands() && commands[0].Example == "" {
+			t.Errorf("%s has none", commands[0].CommandPath())
+		}
+	}
+}
