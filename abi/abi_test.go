@@ -2,6 +2,7 @@ package abi_test
 
 import (
 	"bytes"
+	"errors"
 	"maps"
 	"math"
 	"reflect"
@@ -34,21 +35,63 @@ func TestTheBudgetIsTheSmallerOfTheMaximumAndAFifthOverThePolicy(t *testing.T) {
 	}
 }
 
-func TestASnapshotSurvivesTheWire(t *testing.T) {
-	call := abi.ToolCall{
-		TurnID: "t", CallID: "c", Tool: abi.ToolName{Namespace: "n", Name: "x"}, HasHistory: true,
-		Source:       abi.Source{Kind: abi.SourceCodeMode, CellID: "1", NestedCallID: "2"},
-		Environments: []abi.Environment{{ID: "e", Cwd: "/", Sandbox: []abi.PathRule{{Path: "/", Access: "read"}}}},
-		Payload:      abi.Payload{Kind: abi.KindCustom, Text: strings.Repeat("é", 70_000)},
-		Settings:     map[string]string{"a": "b"},
+// fill gives every field a value of its own that is not zero.
+func fill(value reflect.Value, next *int) {
+	switch *next++; value.Kind() {
+	case reflect.String:
+		value.SetString(strings.Repeat("é", *next*37))
+	case reflect.Int, reflect.Int64:
+		value.SetInt(-1 << (*next % 60))
+	case reflect.Uint8:
+		value.SetUint(uint64(*next))
+	case reflect.Float64:
+		value.SetFloat(float64(*next) / 4)
+	case reflect.Bool:
+		value.SetBool(true)
+	case reflect.Pointer:
+		value.Set(reflect.New(value.Type().Elem()))
+		fill(value.Elem(), next)
+	case reflect.Slice:
+		value.Set(reflect.MakeSlice(value.Type(), 2, 2))
+		fill(value.Index(0), next)
+		fill(value.Index(1), next)
+	case reflect.Map:
+		entry := reflect.New(value.Type().Elem()).Elem()
+		fill(entry, next)
+		value.Set(reflect.MakeMap(value.Type()))
+		value.SetMapIndex(reflect.ValueOf("a"), entry)
+		value.SetMapIndex(reflect.ValueOf("b"), entry)
+	default:
+		for _, field := range value.Fields() {
+			fill(field, next)
+		}
 	}
-	data, err := abi.Marshal(&call)
-	var back abi.ToolCall
-	if err != nil || abi.Unmarshal(data, &back, 0) != nil {
-		t.Fatal("it does not decode", err)
+}
+
+func TestEveryMessageIsWhatAnotherLibraryMakesOfItsTags(t *testing.T) {
+	for _, full := range []abi.Message{
+		new(abi.Error), new(abi.ToolCall), new(abi.Output), new(abi.Item), new(abi.Log), new(abi.Progress),
+		new(abi.Manifest), new(abi.Step), new(abi.StepTools), new(abi.HTTPRequest), new(abi.HTTPResponse),
+		new(abi.FileRequest), new(abi.FilePath), new(abi.FileData), new(abi.FileInfo), new(abi.FileList),
+		new(abi.HistoryRequest), new(abi.HistoryPage), new(abi.StoreRequest), new(abi.StoreEntry), new(abi.StoreKeys), new(abi.StoreResult),
+	} {
+		empty := func() abi.Message { return reflect.New(reflect.TypeOf(full).Elem()).Interface().(abi.Message) }
+		fill(reflect.ValueOf(full).Elem(), new(int))
+		for _, message := range []abi.Message{full, empty()} {
+			theirs, ours := empty(), empty()
+			data, _ := msgpack.Marshal(message)
+			err := errors.Join(msgpack.Unmarshal(abi.Marshal(message), theirs), abi.Unmarshal(data, ours, 0))
+			if clear(data); err != nil || !reflect.DeepEqual(message, theirs) || !reflect.DeepEqual(message, ours) {
+				t.Errorf("%T does not survive the wire: %v", message, err)
+			}
+		}
 	}
-	if clear(data); !reflect.DeepEqual(call, back) {
-		t.Errorf("got %.200v", back)
+}
+
+func TestAWholeNumberDoesForAFloat(t *testing.T) {
+	var progress abi.Progress
+	if err := abi.Unmarshal([]byte("\x82\xa4done\x03\xa5total\xcc\xff"), &progress, 0); err != nil || progress.Done != 3 || progress.Total != 255 {
+		t.Errorf("got %+v, %v", progress, err)
 	}
 }
 
@@ -92,7 +135,7 @@ func FuzzUnmarshal(f *testing.F) {
 	for data := range malformed {
 		f.Add([]byte(data))
 	}
-	valid, _ := abi.Marshal(&abi.Manifest{Name: "n", Tools: []abi.Tool{{Name: "t", Grammar: &abi.Grammar{}}}})
+	valid := abi.Marshal(&abi.Manifest{Name: "n", Tools: []abi.Tool{{Name: "t", Grammar: &abi.Grammar{}}}})
 	f.Add(valid)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		_ = abi.Unmarshal(data, new(abi.HTTPRequest), 0)

@@ -5,19 +5,19 @@ type ToolCall struct {
 	TurnID string   `msgpack:"turn_id"`
 	CallID string   `msgpack:"call_id"`
 	Tool   ToolName `msgpack:"tool"`
-	Model  string   `msgpack:"model,omitempty"`
+	Model  string   `msgpack:"model"`
 	// TurnMetadata is a JSON object in pure ASCII, or empty.
-	TurnMetadata string     `msgpack:"turn_metadata,omitempty"`
+	TurnMetadata string     `msgpack:"turn_metadata"`
 	Truncation   Truncation `msgpack:"truncation"`
 	Source       Source     `msgpack:"source"`
 	// HasHistory says whether the history host function will answer.
-	HasHistory   bool          `msgpack:"has_history,omitempty"`
-	Environments []Environment `msgpack:"environments,omitempty"`
+	HasHistory   bool          `msgpack:"has_history"`
+	Environments []Environment `msgpack:"environments"`
 	Payload      Payload       `msgpack:"payload"`
 	// Settings has the user's values over the manifest's defaults.
-	Settings map[string]string `msgpack:"settings,omitempty"`
+	Settings map[string]string `msgpack:"settings"`
 	// Secrets has a placeholder for each secret that is granted and bound.
-	Secrets map[string]string `msgpack:"secrets,omitempty"`
+	Secrets map[string]string `msgpack:"secrets"`
 }
 
 // DefaultNamespace is how the default namespace is spelled where the empty
@@ -26,7 +26,7 @@ const DefaultNamespace = "functions"
 
 // A ToolName names a tool. The empty namespace and [DefaultNamespace] are the same.
 type ToolName struct {
-	Namespace string `msgpack:"namespace,omitempty" json:"namespace,omitempty"`
+	Namespace string `msgpack:"namespace" json:"namespace,omitempty"`
 	Name      string `msgpack:"name" json:"name"`
 }
 
@@ -75,8 +75,8 @@ const (
 // A Source says where a call came from. The ids are set in Code Mode only.
 type Source struct {
 	Kind         SourceKind `msgpack:"kind" json:"kind"`
-	CellID       string     `msgpack:"cell_id,omitempty" json:"cell_id,omitempty"`
-	NestedCallID string     `msgpack:"nested_call_id,omitempty" json:"nested_call_id,omitempty"`
+	CellID       string     `msgpack:"cell_id" json:"cell_id,omitempty"`
+	NestedCallID string     `msgpack:"nested_call_id" json:"nested_call_id,omitempty"`
 }
 
 // A Unit is what a [Truncation] counts.
@@ -91,8 +91,8 @@ const (
 // A Truncation is the policy for how much of an output the model reads.
 // A Limit of zero means no policy.
 type Truncation struct {
-	Unit  Unit `msgpack:"unit,omitempty" json:"unit,omitempty"`
-	Limit int  `msgpack:"limit,omitempty" json:"limit,omitempty"`
+	Unit  Unit `msgpack:"unit" json:"unit,omitempty"`
+	Limit int  `msgpack:"limit" json:"limit,omitempty"`
 }
 
 // Budget returns how many bytes a response from source may have, given the
@@ -120,7 +120,7 @@ type Environment struct {
 	Cwd string `msgpack:"cwd" json:"cwd"`
 	// Sandbox has the entries of the sandbox context. It informs and does not
 	// promise: grants and protected names narrow it further.
-	Sandbox []PathRule `msgpack:"sandbox,omitempty" json:"sandbox,omitempty"`
+	Sandbox []PathRule `msgpack:"sandbox" json:"sandbox,omitempty"`
 }
 
 // A PathRule gives "read", "write" or "deny" for a path and all beneath it.

@@ -4,24 +4,24 @@ package abi
 // Path and the fields that name it below.
 type FileRequest struct {
 	// Environment is the id of an environment, or empty for the first.
-	Environment string `msgpack:"environment,omitempty"`
+	Environment string `msgpack:"environment"`
 	// Path is absolute, or relative to the environment's working directory.
 	Path string `msgpack:"path"`
 	// Offset is where fs_read starts, or where fs_write does in [WriteAt] mode.
-	Offset int64 `msgpack:"offset,omitempty"`
+	Offset int64 `msgpack:"offset"`
 	// Length is the most that fs_read returns. Zero means all that fits in a message.
-	Length int64 `msgpack:"length,omitempty"`
+	Length int64 `msgpack:"length"`
 	// Data and Mode are for fs_write.
-	Data []byte    `msgpack:"data,omitempty"`
-	Mode WriteMode `msgpack:"mode,omitempty"`
+	Data []byte    `msgpack:"data"`
+	Mode WriteMode `msgpack:"mode"`
 	// Recursive is for fs_mkdir, fs_remove and fs_copy.
-	Recursive bool `msgpack:"recursive,omitempty"`
+	Recursive bool `msgpack:"recursive"`
 	// To is the destination of fs_copy.
-	To string `msgpack:"to,omitempty"`
+	To string `msgpack:"to"`
 	// NoFollow makes fs_stat describe a symbolic link itself.
-	NoFollow bool `msgpack:"no_follow,omitempty"`
+	NoFollow bool `msgpack:"no_follow"`
 	// After makes fs_list start past that name.
-	After string `msgpack:"after,omitempty"`
+	After string `msgpack:"after"`
 }
 
 // A WriteMode says what fs_write does with a file that exists.
@@ -43,7 +43,7 @@ type FilePath struct {
 // A FileData is the reply of fs_read. EOF says that Data reaches the end.
 type FileData struct {
 	Data []byte `msgpack:"data"`
-	EOF  bool   `msgpack:"eof,omitempty"`
+	EOF  bool   `msgpack:"eof"`
 }
 
 // A FileType says what a name refers to.
@@ -69,7 +69,7 @@ type FileInfo struct {
 // follow the last one.
 type FileList struct {
 	Entries []DirEntry `msgpack:"entries"`
-	More    bool       `msgpack:"more,omitempty"`
+	More    bool       `msgpack:"more"`
 }
 
 // A DirEntry is one name in a directory.

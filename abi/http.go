@@ -2,14 +2,14 @@ package abi
 
 // An HTTPRequest is the request of the http function. Method is GET if empty.
 type HTTPRequest struct {
-	Method  string              `msgpack:"method,omitempty"`
+	Method  string              `msgpack:"method"`
 	URL     string              `msgpack:"url"`
-	Headers map[string][]string `msgpack:"headers,omitempty"`
-	Body    []byte              `msgpack:"body,omitempty"`
+	Headers map[string][]string `msgpack:"headers"`
+	Body    []byte              `msgpack:"body"`
 	// TimeoutMS ends the request sooner than the call's own deadline.
-	TimeoutMS int64 `msgpack:"timeout_ms,omitempty"`
+	TimeoutMS int64 `msgpack:"timeout_ms"`
 	// NoRedirect returns a redirect instead of following it.
-	NoRedirect bool `msgpack:"no_redirect,omitempty"`
+	NoRedirect bool `msgpack:"no_redirect"`
 }
 
 // An HTTPResponse is a whole, decompressed response. URL is where it came
@@ -17,6 +17,6 @@ type HTTPRequest struct {
 type HTTPResponse struct {
 	Status  int                 `msgpack:"status"`
 	URL     string              `msgpack:"url"`
-	Headers map[string][]string `msgpack:"headers,omitempty"`
-	Body    []byte              `msgpack:"body,omitempty"`
+	Headers map[string][]string `msgpack:"headers"`
+	Body    []byte              `msgpack:"body"`
 }

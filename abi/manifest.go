@@ -3,38 +3,38 @@ package abi
 // A Manifest is what a module says of itself. It grants nothing.
 type Manifest struct {
 	Name        string `msgpack:"name" json:"name"`
-	Version     string `msgpack:"version,omitempty" json:"version,omitempty"`
-	Description string `msgpack:"description,omitempty" json:"description,omitempty"`
+	Version     string `msgpack:"version" json:"version,omitempty"`
+	Description string `msgpack:"description" json:"description,omitempty"`
 	// Namespace holds the tools. It is Name if empty; [DefaultNamespace]
 	// puts them at the top level.
-	Namespace string    `msgpack:"namespace,omitempty" json:"namespace,omitempty"`
+	Namespace string    `msgpack:"namespace" json:"namespace,omitempty"`
 	Tools     []Tool    `msgpack:"tools" json:"tools"`
-	Needs     []Need    `msgpack:"needs,omitempty" json:"needs,omitempty"`
-	Settings  []Setting `msgpack:"settings,omitempty" json:"settings,omitempty"`
+	Needs     []Need    `msgpack:"needs" json:"needs,omitempty"`
+	Settings  []Setting `msgpack:"settings" json:"settings,omitempty"`
 	Limits    Limits    `msgpack:"limits" json:"limits,omitzero"`
 	// FreshStart asks for initialization to run before every call, instead of
 	// once. It is slower, and random state seeded there no longer repeats.
-	FreshStart bool `msgpack:"fresh_start,omitempty" json:"fresh_start,omitempty"`
+	FreshStart bool `msgpack:"fresh_start" json:"fresh_start,omitempty"`
 }
 
 // A Tool describes one tool of a module.
 type Tool struct {
 	Name        string `msgpack:"name" json:"name"`
-	Description string `msgpack:"description,omitempty" json:"description,omitempty"`
+	Description string `msgpack:"description" json:"description,omitempty"`
 	// Kind is KindFunction if empty.
-	Kind Kind `msgpack:"kind,omitempty" json:"kind,omitempty"`
+	Kind Kind `msgpack:"kind" json:"kind,omitempty"`
 	// InputSchema and OutputSchema are JSON Schemas, as text.
-	InputSchema  string   `msgpack:"input_schema,omitempty" json:"input_schema,omitempty"`
-	OutputSchema string   `msgpack:"output_schema,omitempty" json:"output_schema,omitempty"`
-	Grammar      *Grammar `msgpack:"grammar,omitempty" json:"grammar,omitempty"`
+	InputSchema  string   `msgpack:"input_schema" json:"input_schema,omitempty"`
+	OutputSchema string   `msgpack:"output_schema" json:"output_schema,omitempty"`
+	Grammar      *Grammar `msgpack:"grammar" json:"grammar,omitempty"`
 	// Exposure is ExposureDirect if empty.
-	Exposure Exposure `msgpack:"exposure,omitempty" json:"exposure,omitempty"`
+	Exposure Exposure `msgpack:"exposure" json:"exposure,omitempty"`
 	// Parallel lets the tool run beside other calls of its step.
-	Parallel bool `msgpack:"parallel,omitempty" json:"parallel,omitempty"`
+	Parallel bool `msgpack:"parallel" json:"parallel,omitempty"`
 	// ReadOnly makes its calls run without the grants to write files or storage.
-	ReadOnly bool `msgpack:"read_only,omitempty" json:"read_only,omitempty"`
+	ReadOnly bool `msgpack:"read_only" json:"read_only,omitempty"`
 	// SearchText replaces the text by which a tool search finds the tool.
-	SearchText string `msgpack:"search_text,omitempty" json:"search_text,omitempty"`
+	SearchText string `msgpack:"search_text" json:"search_text,omitempty"`
 }
 
 // A Grammar tells the model the form of a custom tool's text. Syntax is "lark"
@@ -72,44 +72,44 @@ func (e Exposure) Valid() bool {
 // where {host} stands for the value of that setting.
 type Need struct {
 	Grant  string `msgpack:"grant" json:"grant"`
-	Reason string `msgpack:"reason,omitempty" json:"reason,omitempty"`
+	Reason string `msgpack:"reason" json:"reason,omitempty"`
 	// Header or Query names the one place in a request where the secret of a
 	// secret grant may go. With neither, it is the Authorization header.
-	Header string `msgpack:"header,omitempty" json:"header,omitempty"`
-	Query  string `msgpack:"query,omitempty" json:"query,omitempty"`
+	Header string `msgpack:"header" json:"header,omitempty"`
+	Query  string `msgpack:"query" json:"query,omitempty"`
 	// Unmet tells the model what the tools do without this grant, or without a
 	// value for its secret. The host then puts it before their descriptions.
-	Unmet string `msgpack:"unmet,omitempty" json:"unmet,omitempty"`
+	Unmet string `msgpack:"unmet" json:"unmet,omitempty"`
 }
 
 // A Setting is a value that the user can give an extension. The guest sees it,
 // so it is no place for a secret.
 type Setting struct {
 	Name        string `msgpack:"name" json:"name"`
-	Description string `msgpack:"description,omitempty" json:"description,omitempty"`
-	Default     string `msgpack:"default,omitempty" json:"default,omitempty"`
-	Required    bool   `msgpack:"required,omitempty" json:"required,omitempty"`
+	Description string `msgpack:"description" json:"description,omitempty"`
+	Default     string `msgpack:"default" json:"default,omitempty"`
+	Required    bool   `msgpack:"required" json:"required,omitempty"`
 }
 
 // Limits are those that a module wants raised. Zero asks for nothing.
 type Limits struct {
-	MemoryBytes int64 `msgpack:"memory_bytes,omitempty" json:"memory_bytes,omitempty"`
-	TimeoutMS   int64 `msgpack:"timeout_ms,omitempty" json:"timeout_ms,omitempty"`
+	MemoryBytes int64 `msgpack:"memory_bytes" json:"memory_bytes,omitempty"`
+	TimeoutMS   int64 `msgpack:"timeout_ms" json:"timeout_ms,omitempty"`
 }
 
 // A Step is the input of [ExportTools].
 type Step struct {
-	Settings map[string]string `msgpack:"settings,omitempty"`
+	Settings map[string]string `msgpack:"settings"`
 }
 
 // A StepTools is the answer of [ExportTools]: the tools that this step has.
 type StepTools struct {
 	Tools []Offer `msgpack:"tools"`
-	Error *Error  `msgpack:"error,omitempty"`
+	Error *Error  `msgpack:"error"`
 }
 
 // An Offer names a tool of the manifest. An empty Exposure keeps the manifest's.
 type Offer struct {
 	Name     string   `msgpack:"name"`
-	Exposure Exposure `msgpack:"exposure,omitempty"`
+	Exposure Exposure `msgpack:"exposure"`
 }

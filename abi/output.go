@@ -3,12 +3,12 @@ package abi
 // An Output is a guest's answer to a call.
 type Output struct {
 	// Content is what the model reads. If there is none, it reads Value.
-	Content []Part `msgpack:"content,omitempty"`
+	Content []Part `msgpack:"content"`
 	// Value is the result as JSON text, for hooks and scripts. If it is
 	// empty, they get the text of Content.
-	Value string `msgpack:"value,omitempty"`
+	Value string `msgpack:"value"`
 	// Error, if set, fails the call with that message; the rest is ignored.
-	Error *Error `msgpack:"error,omitempty"`
+	Error *Error `msgpack:"error"`
 }
 
 // A PartType says what a [Part] holds.
@@ -23,9 +23,9 @@ const (
 // A Part is a piece of text, or an image file's bytes and media type.
 type Part struct {
 	Type      PartType `msgpack:"type"`
-	Text      string   `msgpack:"text,omitempty"`
-	MediaType string   `msgpack:"media_type,omitempty"`
-	Data      []byte   `msgpack:"data,omitempty"`
+	Text      string   `msgpack:"text"`
+	MediaType string   `msgpack:"media_type"`
+	Data      []byte   `msgpack:"data"`
 }
 
 // An Item tells the user's front end of a piece of work. It is emitted as
@@ -34,16 +34,16 @@ type Item struct {
 	ID   string `msgpack:"id"`
 	Kind string `msgpack:"kind"`
 	// Payload is JSON text, or empty.
-	Payload string `msgpack:"payload,omitempty"`
+	Payload string `msgpack:"payload"`
 	// Legacy events are sent after the item, in this order.
-	Legacy []LegacyEvent `msgpack:"legacy,omitempty"`
+	Legacy []LegacyEvent `msgpack:"legacy"`
 }
 
 // A LegacyEvent goes with an item, for front ends that predate items.
 type LegacyEvent struct {
 	Type string `msgpack:"type"`
 	// Payload is JSON text, or empty.
-	Payload string `msgpack:"payload,omitempty"`
+	Payload string `msgpack:"payload"`
 }
 
 // A Level is the weight of a log line.
@@ -66,6 +66,6 @@ type Log struct {
 // A Progress says how far a call has come. Total is zero if it is not known.
 type Progress struct {
 	Done    float64 `msgpack:"done" json:"done"`
-	Total   float64 `msgpack:"total,omitempty" json:"total,omitempty"`
-	Message string  `msgpack:"message,omitempty" json:"message,omitempty"`
+	Total   float64 `msgpack:"total" json:"total,omitempty"`
+	Message string  `msgpack:"message" json:"message,omitempty"`
 }

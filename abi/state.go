@@ -2,8 +2,8 @@ package abi
 
 // A HistoryRequest asks for up to Count items from index Start, oldest first.
 type HistoryRequest struct {
-	Start int `msgpack:"start,omitempty"`
-	Count int `msgpack:"count,omitempty"`
+	Start int `msgpack:"start"`
+	Count int `msgpack:"count"`
 }
 
 // A HistoryPage has as many of the items asked for as fit in a message, each
@@ -32,24 +32,24 @@ type StoreRequest struct {
 	// Key is a prefix for store_list.
 	Key string `msgpack:"key"`
 	// Value is for store_set.
-	Value []byte `msgpack:"value,omitempty"`
+	Value []byte `msgpack:"value"`
 	// Expect makes store_set or store_delete act only if the key is in this state.
-	Expect *StoreEntry `msgpack:"expect,omitempty"`
+	Expect *StoreEntry `msgpack:"expect"`
 	// After makes store_list start past that key.
-	After string `msgpack:"after,omitempty"`
+	After string `msgpack:"after"`
 }
 
 // A StoreEntry is the state of a key, and the reply of store_get.
 type StoreEntry struct {
 	Found bool   `msgpack:"found"`
-	Value []byte `msgpack:"value,omitempty"`
+	Value []byte `msgpack:"value"`
 }
 
 // A StoreKeys is the reply of store_list, sorted. More says that keys follow
 // the last one.
 type StoreKeys struct {
 	Keys []string `msgpack:"keys"`
-	More bool     `msgpack:"more,omitempty"`
+	More bool     `msgpack:"more"`
 }
 
 // A StoreResult is the reply of store_set and store_delete. Done is false if

@@ -1,7 +1,6 @@
 package guest
 
 import (
-	cryptorand "crypto/rand"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
@@ -24,12 +23,12 @@ func (c *Call) Budget(maximum int) int { return c.Truncation.Budget(c.Source, ma
 // Log sends a message to the user's log, which the model does not see.
 func (c *Call) Log(level abi.Level, message string) {
 	// Logging fails only at the limit, which the host notes in the log itself.
-	_, _ = hostcall.Do[hostcall.None](hostcall.Log, &abi.Log{Level: level, Message: message})
+	_ = hostcall.Tell(hostcall.Log, &abi.Log{Level: level, Message: message})
 }
 
 // Progress reports how far the call has come. Total is zero if it is not known.
 func (c *Call) Progress(done, total float64, message string) {
-	_, _ = hostcall.Do[hostcall.None](hostcall.Progress, &abi.Progress{Done: done, Total: total, Message: message})
+	_ = hostcall.Tell(hostcall.Progress, &abi.Progress{Done: done, Total: total, Message: message})
 }
 
 // An Item tells the user's front end of a piece of work. Payload is encoded as JSON.
@@ -64,14 +63,13 @@ func emit(function hostcall.Function, item Item) (err error) {
 			return fmt.Errorf("event %s: %w", event.Type, err)
 		}
 	}
-	_, err = hostcall.Do[hostcall.None](function, &wire)
-	return err
+	return hostcall.Tell(function, &wire)
 }
 
 // HistoryLen returns the number of items in the conversation. It needs the
 // history grant.
 func (c *Call) HistoryLen() (int, error) {
-	page, err := hostcall.Do[abi.HistoryPage](hostcall.History, &abi.HistoryRequest{})
+	page, err := hostcall.Ask[abi.HistoryPage](hostcall.History, &abi.HistoryRequest{})
 	return page.Total, err
 }
 
@@ -82,7 +80,7 @@ func (c *Call) History(start, count int) ([]json.RawMessage, error) {
 	var items []json.RawMessage
 	for len(items) < count {
 		request := abi.HistoryRequest{Start: start + len(items), Count: count - len(items)}
-		page, err := hostcall.Do[abi.HistoryPage](hostcall.History, &request)
+		page, err := hostcall.Ask[abi.HistoryPage](hostcall.History, &request)
 		if err != nil {
 			return nil, err
 		}
@@ -99,13 +97,11 @@ func (c *Call) History(start, count int) ([]json.RawMessage, error) {
 // HTTP sends a request through the host, which checks it against the grants.
 // For net/http and the libraries built on it, see package guesthttp.
 func (c *Call) HTTP(request abi.HTTPRequest) (abi.HTTPResponse, error) {
-	return hostcall.Do[abi.HTTPResponse](hostcall.HTTP, &request)
+	return hostcall.Ask[abi.HTTPResponse](hostcall.HTTP, &request)
 }
 
 // Rand returns a generator with a new seed. Use it in a call instead of the
 // functions of math/rand, whose sequence is the same in every call.
 func Rand() *rand.Rand {
-	var seed [32]byte
-	_, _ = cryptorand.Read(seed[:]) // documented never to fail
-	return rand.New(rand.NewChaCha8(seed))
+	return rand.New(rand.NewChaCha8(hostcall.Seed()))
 }

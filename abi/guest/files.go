@@ -21,19 +21,18 @@ func (c *Call) FS() FS { return FS{} }
 // In returns the files of the environment with that id.
 func (FS) In(environment string) FS { return FS{environment} }
 
-func fileCall[Reply any](f FS, function hostcall.Function, request abi.FileRequest) (Reply, error) {
+func (f FS) here(request abi.FileRequest) *abi.FileRequest {
 	request.Environment = f.environment
-	return hostcall.Do[Reply](function, &request)
+	return &request
 }
 
 func (f FS) change(function hostcall.Function, request abi.FileRequest) error {
-	_, err := fileCall[hostcall.None](f, function, request)
-	return err
+	return hostcall.Tell(function, f.here(request))
 }
 
 // Canonicalize returns the absolute path of a file, with links resolved.
 func (f FS) Canonicalize(path string) (string, error) {
-	reply, err := fileCall[abi.FilePath](f, hostcall.FSCanonicalize, abi.FileRequest{Path: path})
+	reply, err := hostcall.Ask[abi.FilePath](hostcall.FSCanonicalize, f.here(abi.FileRequest{Path: path}))
 	return reply.Path, err
 }
 
@@ -59,7 +58,7 @@ func (f FS) ReadFile(path string) ([]byte, error) {
 // ReadRange returns up to length bytes from offset, and whether they reach the
 // end of the file. A length of zero means as many as fit in one message.
 func (f FS) ReadRange(path string, offset, length int64) (data []byte, eof bool, err error) {
-	reply, err := fileCall[abi.FileData](f, hostcall.FSRead, abi.FileRequest{Path: path, Offset: offset, Length: length})
+	reply, err := hostcall.Ask[abi.FileData](hostcall.FSRead, f.here(abi.FileRequest{Path: path, Offset: offset, Length: length}))
 	return reply.Data, reply.EOF, err
 }
 
@@ -104,19 +103,19 @@ func (f FS) MkdirAll(path string) error {
 
 // Stat describes a file, following links.
 func (f FS) Stat(path string) (abi.FileInfo, error) {
-	return fileCall[abi.FileInfo](f, hostcall.FSStat, abi.FileRequest{Path: path})
+	return hostcall.Ask[abi.FileInfo](hostcall.FSStat, f.here(abi.FileRequest{Path: path}))
 }
 
 // Lstat describes a file, or a link itself.
 func (f FS) Lstat(path string) (abi.FileInfo, error) {
-	return fileCall[abi.FileInfo](f, hostcall.FSStat, abi.FileRequest{Path: path, NoFollow: true})
+	return hostcall.Ask[abi.FileInfo](hostcall.FSStat, f.here(abi.FileRequest{Path: path, NoFollow: true}))
 }
 
 // ReadDir lists a directory, sorted by name. Denied names are left out.
 func (f FS) ReadDir(path string) ([]abi.DirEntry, error) {
 	var entries []abi.DirEntry
 	for request := (abi.FileRequest{Path: path}); ; request.After = entries[len(entries)-1].Name {
-		page, err := fileCall[abi.FileList](f, hostcall.FSList, request)
+		page, err := hostcall.Ask[abi.FileList](hostcall.FSList, f.here(request))
 		if err != nil {
 			return nil, err
 		}

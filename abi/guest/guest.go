@@ -57,13 +57,6 @@ var registered struct {
 func Register(extension Extension, tools ...Tool) {
 	registered.extension, registered.tools = extension, tools
 	registered.times++
-	hostcall.Warm(&abi.ToolCall{
-		Environments: []abi.Environment{{Sandbox: []abi.PathRule{{}}}},
-		Settings:     map[string]string{"": ""},
-	})
-	hostcall.Warm(&abi.Output{Content: []abi.Part{{}}, Error: &abi.Error{}})
-	hostcall.Warm(&abi.FileRequest{})
-	hostcall.Warm(&abi.StoreRequest{Expect: &abi.StoreEntry{}})
 }
 
 func manifest() (*abi.Manifest, error) {

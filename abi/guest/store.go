@@ -17,7 +17,7 @@ func (c *Call) Store(scope abi.Scope) Store { return Store{scope} }
 
 // Get returns the value of a key, and whether it has one.
 func (s Store) Get(key string) (value []byte, found bool, err error) {
-	entry, err := hostcall.Do[abi.StoreEntry](hostcall.StoreGet, &abi.StoreRequest{Scope: s.Scope, Key: key})
+	entry, err := hostcall.Ask[abi.StoreEntry](hostcall.StoreGet, &abi.StoreRequest{Scope: s.Scope, Key: key})
 	return entry.Value, entry.Found, err
 }
 
@@ -25,7 +25,7 @@ func (s Store) Get(key string) (value []byte, found bool, err error) {
 func (s Store) List(prefix string) ([]string, error) {
 	var keys []string
 	for request := (abi.StoreRequest{Scope: s.Scope, Key: prefix}); ; request.After = keys[len(keys)-1] {
-		page, err := hostcall.Do[abi.StoreKeys](hostcall.StoreList, &request)
+		page, err := hostcall.Ask[abi.StoreKeys](hostcall.StoreList, &request)
 		if err != nil {
 			return nil, err
 		}
@@ -37,13 +37,13 @@ func (s Store) List(prefix string) ([]string, error) {
 
 // Set gives a key a value.
 func (s Store) Set(key string, value []byte) error {
-	_, err := hostcall.Do[abi.StoreResult](hostcall.StoreSet, &abi.StoreRequest{Scope: s.Scope, Key: key, Value: value})
+	_, err := hostcall.Ask[abi.StoreResult](hostcall.StoreSet, &abi.StoreRequest{Scope: s.Scope, Key: key, Value: value})
 	return err
 }
 
 // Delete removes a key, if it is there.
 func (s Store) Delete(key string) error {
-	_, err := hostcall.Do[abi.StoreResult](hostcall.StoreDelete, &abi.StoreRequest{Scope: s.Scope, Key: key})
+	_, err := hostcall.Ask[abi.StoreResult](hostcall.StoreDelete, &abi.StoreRequest{Scope: s.Scope, Key: key})
 	return err
 }
 
@@ -51,7 +51,7 @@ func (s Store) Delete(key string) error {
 // reports whether it was.
 func (s Store) CompareAndSet(key string, expect abi.StoreEntry, value []byte) (bool, error) {
 	request := abi.StoreRequest{Scope: s.Scope, Key: key, Value: value, Expect: &expect}
-	result, err := hostcall.Do[abi.StoreResult](hostcall.StoreSet, &request)
+	result, err := hostcall.Ask[abi.StoreResult](hostcall.StoreSet, &request)
 	return result.Done, err
 }
 

@@ -29,27 +29,21 @@ func (m *Module) readManifest(ctx context.Context, stamp []byte) (manifest abi.M
 	if manifest, err = m.describe(ctx); err != nil {
 		return manifest, err
 	}
-	if encoded, err := abi.Marshal(&manifest); err == nil {
-		entry.StoreManifest(encoded)
-	}
+	entry.StoreManifest(abi.Marshal(&manifest))
 	return manifest, nil
 }
 
-func (m *Module) describe(ctx context.Context) (abi.Manifest, error) {
-	var answer struct {
-		abi.Manifest `msgpack:",inline"`
-		Error        *abi.Error `msgpack:"error"`
-	}
+func (m *Module) describe(ctx context.Context) (manifest abi.Manifest, err error) {
 	if err := m.Compile(ctx); err != nil {
-		return abi.Manifest{}, err
+		return manifest, err
 	}
-	nobody := &Extension{module: m, limits: m.engine.limits}
-	err := ask(ctx, &invocation{extension: nobody}, abi.ExportDescribe, nil, &answer)
-	if err == nil && answer.Error != nil {
-		err = errors.New(answer.Error.Message)
+	var failure abi.Output
+	v := &invocation{extension: &Extension{module: m, limits: m.engine.limits}}
+	if err = v.ask(ctx, abi.ExportDescribe, nil, &manifest, &failure); err == nil && failure.Error != nil {
+		err = errors.New(failure.Error.Message)
 	}
 	if err != nil {
-		return abi.Manifest{}, fmt.Errorf("the module could not describe itself: %w", err)
+		return manifest, fmt.Errorf("the module could not describe itself: %w", err)
 	}
-	return answer.Manifest, checkManifest(&answer.Manifest)
+	return manifest, checkManifest(&manifest)
 }

@@ -57,12 +57,10 @@ func (x *Extension) StepTools(ctx context.Context, stores registry.Stores) ([]re
 }
 
 func (x *Extension) askTools(ctx context.Context, stores registry.Stores) ([]registry.Executor, error) {
-	input, err := abi.Marshal(&abi.Step{Settings: x.settings})
-	if err != nil {
-		return nil, err
-	}
+	input := abi.Marshal(&abi.Step{Settings: x.settings})
 	var answer abi.StepTools
-	if err := ask(ctx, &invocation{extension: x, stores: stores}, abi.ExportTools, input, &answer); err != nil {
+	v := &invocation{extension: x, stores: stores}
+	if err := v.ask(ctx, abi.ExportTools, input, &answer); err != nil {
 		return nil, err
 	}
 	if answer.Error != nil {

@@ -60,8 +60,8 @@ type fileRequest struct {
 	room int
 }
 
-func onFiles[Reply any](function func(fileRequest) (*Reply, error)) hostFunction {
-	return duringCall(func(v *invocation, ctx context.Context, request *abi.FileRequest) (*Reply, error) {
+func onFiles(function func(fileRequest) (abi.Message, error)) hostFunction {
+	return duringCall(func(v *invocation, ctx context.Context, request *abi.FileRequest) (abi.Message, error) {
 		const maxPath = 4096
 		switch {
 		case request.Path == "" || max(len(request.Path), len(request.To)) > maxPath:
@@ -78,12 +78,12 @@ func onFiles[Reply any](function func(fileRequest) (*Reply, error)) hostFunction
 	})
 }
 
-func canonicalize(r fileRequest) (*abi.FilePath, error) {
+func canonicalize(r fileRequest) (abi.Message, error) {
 	path, err := r.files.Canonicalize(r.Path)
 	return &abi.FilePath{Path: wasi.GuestPath(path)}, err
 }
 
-func readRange(r fileRequest) (*abi.FileData, error) {
+func readRange(r fileRequest) (abi.Message, error) {
 	file, err := r.files.OpenFile(r.Path, os.O_RDONLY, 0)
 	if err != nil {
 		return nil, err
@@ -104,7 +104,7 @@ func readRange(r fileRequest) (*abi.FileData, error) {
 	return &abi.FileData{Data: data.Bytes()[:min(n, length)], EOF: n <= length}, err
 }
 
-func writeRange(r fileRequest) (*none, error) {
+func writeRange(r fileRequest) (abi.Message, error) {
 	flag := os.O_WRONLY | os.O_CREATE
 	switch r.Mode {
 	case abi.WriteReplace:
@@ -129,14 +129,14 @@ func writeRange(r fileRequest) (*none, error) {
 	return nil, cmp.Or(err, file.Close())
 }
 
-func makeDirectory(r fileRequest) (*none, error) {
+func makeDirectory(r fileRequest) (abi.Message, error) {
 	if r.Recursive {
 		return nil, r.files.MkdirAll(r.Path, 0o777)
 	}
 	return nil, r.files.Mkdir(r.Path, 0o777)
 }
 
-func stat(r fileRequest) (*abi.FileInfo, error) {
+func stat(r fileRequest) (abi.Message, error) {
 	describe := r.files.Stat
 	if r.NoFollow {
 		describe = r.files.Lstat
@@ -148,7 +148,7 @@ func stat(r fileRequest) (*abi.FileInfo, error) {
 	return &abi.FileInfo{Type: fileType(info.Mode()), Size: info.Size(), ModifiedMS: info.ModTime().UnixMilli()}, nil
 }
 
-func list(r fileRequest) (*abi.FileList, error) {
+func list(r fileRequest) (abi.Message, error) {
 	entries, err := r.files.ReadDir(r.Path)
 	if err != nil {
 		return nil, err
@@ -162,14 +162,16 @@ func list(r fileRequest) (*abi.FileList, error) {
 	return reply, nil
 }
 
-func remove(r fileRequest) (*none, error) {
+func remove(r fileRequest) (abi.Message, error) {
 	if r.Recursive {
 		return nil, r.files.RemoveAll(r.Path)
 	}
 	return nil, r.files.Remove(r.Path)
 }
 
-func copyTree(r fileRequest) (*none, error) { return nil, r.files.Copy(r.Path, r.To, r.Recursive) }
+func copyTree(r fileRequest) (abi.Message, error) {
+	return nil, r.files.Copy(r.Path, r.To, r.Recursive)
+}
 
 func fileType(mode fs.FileMode) abi.FileType {
 	switch mode.Type() {

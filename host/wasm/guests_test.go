@@ -39,11 +39,7 @@ func wat(t testing.TB, name string) []byte { return testguest.Code(t, "testdata/
 
 func stamp(t testing.TB, code []byte, manifest abi.Manifest) []byte {
 	t.Helper()
-	encoded, err := abi.Marshal(&manifest)
-	if err != nil {
-		t.Fatal(err)
-	}
-	stamped, err := rewrite.AppendCustom(code, abi.ManifestSection, encoded)
+	stamped, err := rewrite.AppendCustom(code, abi.ManifestSection, abi.Marshal(&manifest))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -36,26 +36,29 @@ var hostFunctions = map[string]hostFunction{
 	"progress":        duringCall((*invocation).progress),
 }
 
-// none is the reply of a function that has nothing to say.
-type none struct{}
+// A message is the pointer to a type of the ABI.
+type message[M any] interface {
+	*M
+	abi.Message
+}
 
-// typed decodes a function's request and encodes its reply, if that is not nil.
-func typed[Request, Reply any](function func(*invocation, context.Context, *Request) (*Reply, error)) hostFunction {
-	return func(v *invocation, ctx context.Context, message []byte) ([]byte, error) {
+// typed decodes a function's request and encodes its reply, unless that is nil.
+func typed[Request any, P message[Request]](function func(*invocation, context.Context, *Request) (abi.Message, error)) hostFunction {
+	return func(v *invocation, ctx context.Context, data []byte) ([]byte, error) {
 		var request Request
-		if err := abi.Unmarshal(message, &request, v.extension.limits.Nesting); err != nil {
+		if err := abi.Unmarshal(data, P(&request), v.extension.limits.Nesting); err != nil {
 			return nil, failure(abi.CodeInvalid, "the request is malformed: %v", err)
 		}
 		reply, err := function(v, ctx, &request)
 		if err != nil || reply == nil {
 			return nil, err
 		}
-		return abi.Marshal(reply)
+		return abi.Marshal(reply), nil
 	}
 }
 
-func duringCall[Request, Reply any](function func(*invocation, context.Context, *Request) (*Reply, error)) hostFunction {
-	return typed(func(v *invocation, ctx context.Context, request *Request) (*Reply, error) {
+func duringCall[Request any, P message[Request]](function func(*invocation, context.Context, *Request) (abi.Message, error)) hostFunction {
+	return typed[Request, P](func(v *invocation, ctx context.Context, request *Request) (abi.Message, error) {
 		if v.call == nil {
 			return nil, failure(abi.CodeUnavailable, "this function works only during %s", abi.ExportCall)
 		}
@@ -78,8 +81,7 @@ func (v *invocation) Serve(ctx context.Context, name string, request []byte) (re
 	if code == abi.CodeDenied || code == abi.CodeLimit {
 		v.refused(err)
 	}
-	reply, _ = abi.Marshal(&abi.Error{Code: code, Message: err.Error()})
-	return reply, true
+	return abi.Marshal(&abi.Error{Code: code, Message: err.Error()}), true
 }
 
 func failure(code abi.Code, format string, values ...any) error {
@@ -109,7 +111,7 @@ func (v *invocation) missingGrant(what, grant string) error {
 	return failure(abi.CodeDenied, "%s is denied: the extension has no %s grant; to allow it, use %s", what, grant, v.extension.howToGrant(grant))
 }
 
-func (v *invocation) history(_ context.Context, request *abi.HistoryRequest) (page *abi.HistoryPage, err error) {
+func (v *invocation) history(_ context.Context, request *abi.HistoryRequest) (_ abi.Message, err error) {
 	defer func() { v.trace("history", "", "history", err) }()
 	history, limits := v.call.History, v.extension.limits
 	switch {
@@ -120,7 +122,7 @@ func (v *invocation) history(_ context.Context, request *abi.HistoryRequest) (pa
 	case history == nil:
 		return &abi.HistoryPage{}, nil
 	}
-	page = &abi.HistoryPage{Total: history.Len()}
+	page := &abi.HistoryPage{Total: history.Len()}
 	room := limits.room()
 	for i := request.Start; i < page.Total && len(page.Items) < min(request.Count, maxPage); i++ {
 		item := history.At(i)
@@ -135,7 +137,7 @@ func (v *invocation) history(_ context.Context, request *abi.HistoryRequest) (pa
 	return page, nil
 }
 
-func (v *invocation) http(ctx context.Context, request *abi.HTTPRequest) (*abi.HTTPResponse, error) {
+func (v *invocation) http(ctx context.Context, request *abi.HTTPRequest) (abi.Message, error) {
 	x := v.extension
 	policy := broker.Policy{
 		Net: x.access.net, Secrets: x.access.secrets, MaxBody: x.limits.Message, Hint: x.howToGrant, Observe: v.trace,

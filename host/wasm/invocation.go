@@ -9,6 +9,7 @@ import (
 
 	"github.com/wasmhost/wasmhost/abi"
 	"github.com/wasmhost/wasmhost/internal/sandbox"
+	"github.com/wasmhost/wasmhost/internal/wasi"
 	"github.com/wasmhost/wasmhost/registry"
 	"github.com/wasmhost/wasmhost/sandboxfs"
 )
@@ -25,8 +26,8 @@ type invocation struct {
 	stores   registry.Stores
 	readOnly bool
 
-	// decode takes the export's answer.
-	decode   func([]byte) error
+	// answers each take what they know of the export's answer.
+	answers  []abi.Message
 	answered bool
 
 	files    map[string]*sandboxfs.FS
@@ -36,12 +37,12 @@ type invocation struct {
 }
 
 // ask runs an export that has an answer.
-func ask[Answer any](ctx context.Context, v *invocation, export string, input []byte, answer *Answer) error {
+func (v *invocation) ask(ctx context.Context, export string, input []byte, answers ...abi.Message) error {
 	limits := v.extension.limits
 	if int64(len(input)) > limits.Message {
 		return limits.messageError("the call", len(input))
 	}
-	v.decode = func(message []byte) error { return abi.Unmarshal(message, answer, limits.Nesting) }
+	v.answers = answers
 	err := v.run(ctx, v.extension.module.start(), &sandbox.Call{Export: export, Input: input})
 	if err == nil && !v.answered {
 		err = fmt.Errorf("the guest broke the ABI: %s returned without calling output", export)
@@ -66,6 +67,9 @@ func (v *invocation) run(ctx context.Context, start sandbox.Start, call *sandbox
 	call.World.Files, call.World.Refused = files, v.refused
 	if start != sandbox.AsCommand {
 		call.World.Stdout, call.World.Stderr = &v.log.stdout, &v.log.stderr
+		if v.call != nil && len(v.call.Environments) > 0 {
+			call.World.Cwd = wasi.GuestPath(v.call.Environments[0].Dir)
+		}
 	}
 	err = x.module.program.Run(ctx, start, call)
 	if trap, ok := errors.AsType[*sandbox.TrapError](err); ok && trap.Stack != "" {
@@ -85,14 +89,16 @@ func (v *invocation) close() {
 // Output implements sandbox.Host.
 func (v *invocation) Output(message []byte) error {
 	switch limits := v.extension.limits; {
-	case v.answered || v.decode == nil:
+	case v.answered || v.answers == nil:
 		return errors.New("the guest broke the ABI: it called output when no answer was due")
 	case int64(len(message)) > limits.Message:
 		return limits.messageError("the guest's reply", len(message))
 	}
 	v.answered = true
-	if err := v.decode(message); err != nil {
-		return fmt.Errorf("the guest's reply is malformed: %w", err)
+	for _, answer := range v.answers {
+		if err := abi.Unmarshal(message, answer, v.extension.limits.Nesting); err != nil {
+			return fmt.Errorf("the guest's reply is malformed: %w", err)
+		}
 	}
 	return nil
 }

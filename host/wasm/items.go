@@ -26,7 +26,7 @@ type emitted struct {
 	bytes                        int64
 }
 
-func (v *invocation) emitStarted(_ context.Context, item *abi.Item) (*none, error) {
+func (v *invocation) emitStarted(_ context.Context, item *abi.Item) (abi.Message, error) {
 	err := v.admit(item, &v.emitted.started)
 	if v.trace("emit_started", item.ID, "", err); err == nil && v.call.Emitter != nil {
 		v.call.Emitter.Started(*item)
@@ -34,7 +34,7 @@ func (v *invocation) emitStarted(_ context.Context, item *abi.Item) (*none, erro
 	return nil, err
 }
 
-func (v *invocation) emitCompleted(_ context.Context, item *abi.Item) (*none, error) {
+func (v *invocation) emitCompleted(_ context.Context, item *abi.Item) (abi.Message, error) {
 	err := v.admit(item, &v.emitted.completed)
 	if v.trace("emit_completed", item.ID, "", err); err == nil && v.call.Emitter != nil {
 		v.call.Emitter.Completed(*item)
@@ -70,7 +70,7 @@ func (v *invocation) admit(item *abi.Item, count *int) error {
 	return nil
 }
 
-func (v *invocation) progress(_ context.Context, progress *abi.Progress) (*none, error) {
+func (v *invocation) progress(_ context.Context, progress *abi.Progress) (abi.Message, error) {
 	if sum := progress.Done + progress.Total; math.IsNaN(sum) || math.IsInf(sum, 0) || min(progress.Done, progress.Total) < 0 {
 		return nil, failure(abi.CodeInvalid, "done and total must be finite and not negative")
 	}

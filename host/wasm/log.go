@@ -50,7 +50,7 @@ func (l *guestLog) add(level abi.Level, message string) {
 		level, message = abi.LevelWarn, l.limitError().Error()
 	}
 	if l.emitter != nil {
-		l.emitter.Log(abi.Log{Level: level, Message: strings.ToValidUTF8(message, "\uFFFD")})
+		l.emitter.Log(abi.Log{Level: level, Message: validText(message)})
 	}
 }
 
@@ -105,7 +105,7 @@ func (s *logStream) send() {
 	s.log.add(s.level, line)
 }
 
-func (v *invocation) logMessage(_ context.Context, message *abi.Log) (*none, error) {
+func (v *invocation) logMessage(_ context.Context, message *abi.Log) (abi.Message, error) {
 	switch message.Level {
 	case abi.LevelDebug, abi.LevelInfo, abi.LevelWarn, abi.LevelError:
 	default:

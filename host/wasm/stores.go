@@ -46,7 +46,7 @@ func (v *invocation) store(operation string, request *abi.StoreRequest, write bo
 	return store, nil
 }
 
-func (v *invocation) storeGet(ctx context.Context, request *abi.StoreRequest) (*abi.StoreEntry, error) {
+func (v *invocation) storeGet(ctx context.Context, request *abi.StoreRequest) (abi.Message, error) {
 	store, err := v.store("store_get", request, false)
 	if err != nil {
 		return nil, err
@@ -55,7 +55,7 @@ func (v *invocation) storeGet(ctx context.Context, request *abi.StoreRequest) (*
 	return &entry, err
 }
 
-func (v *invocation) storeList(ctx context.Context, request *abi.StoreRequest) (*abi.StoreKeys, error) {
+func (v *invocation) storeList(ctx context.Context, request *abi.StoreRequest) (abi.Message, error) {
 	store, err := v.store("store_list", request, false)
 	if err != nil {
 		return nil, err
@@ -66,15 +66,15 @@ func (v *invocation) storeList(ctx context.Context, request *abi.StoreRequest) (
 	return &abi.StoreKeys{Keys: keys, More: more}, err
 }
 
-func (v *invocation) storeSet(ctx context.Context, request *abi.StoreRequest) (*abi.StoreResult, error) {
+func (v *invocation) storeSet(ctx context.Context, request *abi.StoreRequest) (abi.Message, error) {
 	return v.change(ctx, "store_set", request, false)
 }
 
-func (v *invocation) storeDelete(ctx context.Context, request *abi.StoreRequest) (*abi.StoreResult, error) {
+func (v *invocation) storeDelete(ctx context.Context, request *abi.StoreRequest) (abi.Message, error) {
 	return v.change(ctx, "store_delete", request, true)
 }
 
-func (v *invocation) change(ctx context.Context, operation string, request *abi.StoreRequest, remove bool) (*abi.StoreResult, error) {
+func (v *invocation) change(ctx context.Context, operation string, request *abi.StoreRequest, remove bool) (abi.Message, error) {
 	store, err := v.store(operation, request, true)
 	if err != nil {
 		return nil, err

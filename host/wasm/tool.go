@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/wasmhost/wasmhost/abi"
 	"github.com/wasmhost/wasmhost/internal/wasi"
@@ -35,16 +36,12 @@ func (t *tool) Execute(ctx context.Context, call *registry.Call) (registry.Outpu
 	if x.module.description.Kind == Command {
 		return v.runAsTool(ctx)
 	}
-	input, err := abi.Marshal(t.snapshot(call))
-	if err != nil {
-		return registry.Output{}, err
-	}
 	var answer abi.Output
-	if err := ask(ctx, v, abi.ExportCall, input, &answer); err != nil {
+	if err := v.ask(ctx, abi.ExportCall, abi.Marshal(t.snapshot(call)), &answer); err != nil {
 		return registry.Output{}, v.withRefusals(err)
 	}
 	if answer.Error != nil {
-		message := strings.ToValidUTF8(answer.Error.Message, "\uFFFD")
+		message := validText(answer.Error.Message)
 		return registry.Output{}, v.withRefusals(errors.New(cmp.Or(message, "the tool failed and did not say why")))
 	}
 	output, err := checkOutput(answer)
@@ -82,16 +79,15 @@ func (t *tool) snapshot(call *registry.Call) *abi.ToolCall {
 var imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
 
 func checkOutput(answer abi.Output) (registry.Output, error) {
+	// The host checks that the value is JSON, as it does for every executor.
 	output := registry.Output{Content: answer.Content}
 	if answer.Value != "" {
-		if output.Value = json.RawMessage(strings.ToValidUTF8(answer.Value, "\uFFFD")); !json.Valid(output.Value) {
-			return output, errors.New("its value is not JSON")
-		}
+		output.Value = json.RawMessage(validText(answer.Value))
 	}
 	for i := range output.Content {
 		switch part := &output.Content[i]; {
 		case part.Type == abi.PartText:
-			*part = abi.Part{Type: abi.PartText, Text: strings.ToValidUTF8(part.Text, "\uFFFD")}
+			*part = abi.Part{Type: abi.PartText, Text: validText(part.Text)}
 		case part.Type != abi.PartImage:
 			return output, fmt.Errorf("a part has the type %.40q, not text or image", part.Type)
 		case !slices.Contains(imageTypes, part.MediaType) || len(part.Data) == 0:
@@ -101,4 +97,12 @@ func checkOutput(answer abi.Output) (registry.Output, error) {
 		}
 	}
 	return output, nil
+}
+
+// validText checks first, which is many times faster than mending.
+func validText(text string) string {
+	if utf8.ValidString(text) {
+		return text
+	}
+	return strings.ToValidUTF8(text, "\uFFFD")
 }

@@ -95,7 +95,7 @@ func output(ctx context.Context, _ api.Module, stack []uint64) {
 	}
 }
 
-var notInitializing, _ = abi.Marshal(&abi.Error{
+var notInitializing = abi.Marshal(&abi.Error{
 	Code: abi.CodeUnavailable, Message: "host functions work during a call, not during initialization",
 })
 

@@ -82,6 +82,13 @@ func (f fileSystem) Lstat(name string) (sys.Stat_t, wazerosys.Errno) {
 }
 
 func (f fileSystem) Stat(name string) (sys.Stat_t, wazerosys.Errno) {
+	// WASI has no chdir: a guest stats the directory, and then remembers it.
+	// Answering that here saves a call that uses no files from resolving its policy.
+	if cwd := f.state.world.Cwd; cwd != "" {
+		if f.state.world.Cwd = ""; cwd == "/"+name {
+			return sys.Stat_t{Mode: fs.ModeDir, Nlink: 1}, 0
+		}
+	}
 	return f.state.stat(f.state.world.Files.Stat(absolute(name)))
 }
 

@@ -20,6 +20,8 @@ const chunk = 4 << 20
 // A World is what WASI reaches during one call.
 type World struct {
 	Files *sandboxfs.FS
+	// Cwd, if set, is the directory that the guest changes to as the call begins.
+	Cwd string
 	// Stdin is empty if nil.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer

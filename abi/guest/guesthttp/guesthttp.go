@@ -45,7 +45,7 @@ func (Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if limited {
 		wire.TimeoutMS = max(time.Until(deadline).Milliseconds(), 0) + 1
 	}
-	reply, err := hostcall.Do[abi.HTTPResponse](hostcall.HTTP, &wire)
+	reply, err := hostcall.Ask[abi.HTTPResponse](hostcall.HTTP, &wire)
 	if err != nil {
 		if limited && !time.Now().Before(deadline) {
 			return nil, fmt.Errorf("%w: %w", context.DeadlineExceeded, err)

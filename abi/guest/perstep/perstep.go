@@ -14,11 +14,7 @@ var choose func(abi.Step) ([]abi.Offer, error)
 // given to guest.Register. Call it from init. The function may read the
 // session, thread and step stores through guest.Store, and has no grants.
 // If it fails, the step has none of the extension's tools.
-func Register(function func(abi.Step) ([]abi.Offer, error)) {
-	choose = function
-	hostcall.Warm(&abi.Step{})
-	hostcall.Warm(&abi.StepTools{Tools: []abi.Offer{{}}})
-}
+func Register(function func(abi.Step) ([]abi.Offer, error)) { choose = function }
 
 func answer(length uint32) {
 	var (

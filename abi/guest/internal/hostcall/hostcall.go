@@ -13,53 +13,47 @@ import (
 // its reply, negated if the reply is an error.
 type Function func(request unsafe.Pointer, length uint32) int32
 
-// None is the reply of a function that has nothing to say.
-type None struct{}
+// Tell calls a host function that has no reply.
+func Tell(function Function, request abi.Message) error { return exchange(function, request, nil) }
 
-// Do calls a host function.
-func Do[Reply, Request any](function Function, request *Request) (Reply, error) {
-	var reply Reply
-	data, err := abi.Marshal(request)
-	if err != nil {
-		return reply, err
-	}
-	length := function(unsafe.Pointer(unsafe.SliceData(data)), uint32(len(data)))
-	runtime.KeepAlive(data)
-	switch {
-	case length > 0:
-		err = Input(uint32(length), &reply)
-	case length < 0:
-		var failure abi.Error
-		if err = Input(uint32(-length), &failure); err == nil {
-			err = hostError{&failure}
-		}
-	}
+// Ask calls a host function, and returns its reply.
+func Ask[Reply any, P interface {
+	*Reply
+	abi.Message
+}](function Function, request abi.Message) (reply Reply, err error) {
+	err = exchange(function, request, P(&reply))
 	return reply, err
 }
 
+func exchange(function Function, request, reply abi.Message) error {
+	data := abi.Marshal(request)
+	length := function(unsafe.Pointer(unsafe.SliceData(data)), uint32(len(data)))
+	runtime.KeepAlive(data)
+	if length < 0 {
+		failure := new(abi.Error)
+		if err := Input(uint32(-length), failure); err != nil {
+			return err
+		}
+		return hostError{failure}
+	}
+	if length == 0 || reply == nil {
+		return nil
+	}
+	return Input(uint32(length), reply)
+}
+
 // Input fetches the message that the host holds ready.
-func Input[M any](length uint32, message *M) error {
+func Input(length uint32, message abi.Message) error {
 	data := make([]byte, length)
 	input(unsafe.Pointer(unsafe.SliceData(data)), length)
 	return abi.Unmarshal(data, message, 0)
 }
 
 // Output answers the export that is running.
-func Output[M any](message *M) {
-	data, err := abi.Marshal(message)
-	if err != nil {
-		panic(err) // every message of package abi encodes
-	}
+func Output(message abi.Message) {
+	data := abi.Marshal(message)
 	output(unsafe.Pointer(unsafe.SliceData(data)), uint32(len(data)))
 	runtime.KeepAlive(data)
-}
-
-// Warm makes the codec build its tables for a message type now. Done during
-// initialization, they are in the snapshot; otherwise every call pays for them.
-func Warm[M any](sample *M) {
-	if data, err := abi.Marshal(sample); err == nil {
-		_ = abi.Unmarshal(data, new(M), 0)
-	}
 }
 
 // hostError lets errors.Is treat the host's codes as the standard errors.

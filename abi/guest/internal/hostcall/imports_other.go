@@ -3,6 +3,7 @@
 package hostcall
 
 import (
+	"crypto/rand"
 	"unsafe"
 
 	"github.com/wasmhost/wasmhost/abi"
@@ -31,7 +32,7 @@ var (
 	Progress       Function = noHost
 )
 
-var noHostReply, _ = abi.Marshal(&abi.Error{
+var noHostReply = abi.Marshal(&abi.Error{
 	Code:    abi.CodeUnavailable,
 	Message: "there is no host: build with GOOS=wasip1 GOARCH=wasm -buildmode=c-shared, and run the module with wasmhost",
 })
@@ -43,3 +44,9 @@ func input(buffer unsafe.Pointer, length uint32) {
 }
 
 func output(unsafe.Pointer, uint32) {}
+
+// Seed returns random bytes.
+func Seed() (seed [32]byte) {
+	_, _ = rand.Read(seed[:]) // documented never to fail
+	return seed
+}

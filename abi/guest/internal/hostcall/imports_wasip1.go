@@ -63,3 +63,16 @@ func Log(request unsafe.Pointer, length uint32) int32
 
 //go:wasmimport wasmhost_v1 progress
 func Progress(request unsafe.Pointer, length uint32) int32
+
+//go:wasmimport wasi_snapshot_preview1 random_get
+//go:noescape
+func randomGet(buffer unsafe.Pointer, length uint32) (errno uint32)
+
+// Seed returns random bytes. Importing crypto/rand for them would add its
+// start-up and a tenth to the size of every guest.
+func Seed() (seed [32]byte) {
+	if randomGet(unsafe.Pointer(&seed), uint32(len(seed))) != 0 {
+		panic("the host has no random bytes")
+	}
+	return seed
+}
