@@ -56,6 +56,9 @@ func Parse(text string) (Grant, error) {
 	if err != nil {
 		return Grant{}, fmt.Errorf("grant %q: %w", text, err)
 	}
+	if len(g.String()) > maxLength {
+		return Grant{}, fmt.Errorf("grant %.40q...: once escaped, it is longer than %d bytes", text, maxLength)
+	}
 	return g, nil
 }
 
