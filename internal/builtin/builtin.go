@@ -2,7 +2,7 @@
 // to one of them, or to package abi, run go generate here.
 package builtin
 
-//go:generate go run ./generate echo
+//go:generate go run ./generate echo imagegen
 
 import (
 	"embed"
@@ -17,7 +17,7 @@ import (
 var files embed.FS
 
 // Names lists the built-in extensions, in the order in which they register.
-var Names = []string{"echo"}
+var Names = []string{"echo", "imagegen"}
 
 // A Record is kept beside each compressed module.
 type Record struct {
