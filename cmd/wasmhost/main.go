@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -39,6 +40,11 @@ func failed(err error) error {
 }
 
 func main() {
+	// Guests' memory is outside the heap, which is therefore tiny: by default
+	// the collector would run a dozen times while one module loads.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(300)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal ends calls in good order, and a second ends the program.
 	context.AfterFunc(ctx, stop)
@@ -77,7 +83,7 @@ func rootCommand() *cobra.Command {
 	})
 	root.AddCommand(
 		callCommand(), runCommand(), toolsCommand(), explainCommand(), inspectCommand(),
-		secretCommand(), versionCommand(),
+		dispatchCommand(), secretCommand(), versionCommand(),
 	)
 	return root
 }
