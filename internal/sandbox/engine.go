@@ -6,7 +6,9 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/wasmhost/wasmhost/internal/budget"
@@ -38,8 +40,11 @@ type Engine struct {
 	small, large *budget.Pool
 	// compiler admits one compilation, which uses every core by itself.
 	compiler chan struct{}
-	ctx      context.Context
-	cancel   context.CancelFunc
+	// running counts the calls that have their memory.
+	running atomic.Int32
+	cores   int32
+	ctx     context.Context
+	cancel  context.CancelFunc
 
 	mu   sync.Mutex
 	held map[string]*Program
@@ -50,8 +55,8 @@ func NewEngine(config Config) *Engine {
 	e := &Engine{
 		config: config,
 		small:  budget.New(config.MemoryBudget / 2), large: budget.New(config.MemoryBudget / 2),
-		compiler: make(chan struct{}, 1),
-		held:     map[string]*Program{},
+		compiler: make(chan struct{}, 1), cores: int32(runtime.GOMAXPROCS(0)),
+		held: map[string]*Program{},
 	}
 	e.ctx, e.cancel = context.WithCancel(context.Background())
 	return e

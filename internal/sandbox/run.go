@@ -77,8 +77,10 @@ func (e *Engine) start(ctx context.Context, call *Call) (r *run, end func(), err
 	}
 	ctx, cancel := context.WithTimeoutCause(context.WithValue(ctx, insideCall{}, e), call.Timeout, &TimeoutError{call.Timeout})
 	r.Context = ctx
+	e.running.Add(1)
 	return r, func() {
 		cancel()
+		e.running.Add(-1)
 		e.small.Release(smallMemory + smallStack)
 		if r.large {
 			e.large.Release(call.Memory + maxStack)
@@ -133,8 +135,11 @@ func (r *run) tick() {
 			r.stop(err)
 		}
 	}
-	// Go cannot preempt machine code that it did not compile, and asks only
-	// every 10 ms: too seldom to keep deadlines with many busy guests.
+	// Go switches goroutines only every 10 ms, too seldom to keep deadlines when
+	// guests outnumber cores. While they do not, yielding would only cost.
+	if r.engine.running.Load() <= r.engine.cores {
+		return
+	}
 	if now := time.Now(); r.yieldAt.IsZero() {
 		r.yieldAt = now.Add(slice)
 	} else if now.After(r.yieldAt) {
