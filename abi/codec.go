@@ -14,7 +14,7 @@ type Message interface {
 
 // Marshal encodes a message. The same message always gives the same bytes.
 func Marshal(message Message) []byte {
-	c := coder{data: make([]byte, 0, 512)}
+	c := coder{data: make([]byte, 0, 256)}
 	c.writeMap(message)
 	return c.data
 }

@@ -37,6 +37,14 @@ func (c *coder) at(key string, zero bool) bool {
 	return !zero
 }
 
+// makeRoom also leaves some for what follows a long value, which would
+// otherwise be copied again.
+func (c *coder) makeRoom(size int) {
+	if size+5 > cap(c.data)-len(c.data) {
+		c.data = slices.Grow(c.data, size+256)
+	}
+}
+
 func (c *coder) writeMap(message Message) {
 	// No message has more than the 15 keys that a one-byte header can count.
 	header, outer := len(c.data), c.count
@@ -66,6 +74,7 @@ func (c *coder) readMap(message Message) {
 
 func text[T ~string](c *coder, value *T) {
 	if !c.reading {
+		c.makeRoom(len(*value))
 		c.data = msgp.AppendString(c.data, string(*value))
 		return
 	}
@@ -153,6 +162,7 @@ func bytesField(c *coder, key string, value *[]byte) {
 		raw, c.data, c.err = msgp.ReadBytesZC(c.data)
 		*value = bytes.Clone(raw)
 	default:
+		c.makeRoom(len(*value))
 		c.data = msgp.AppendBytes(c.data, *value)
 	}
 }

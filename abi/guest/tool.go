@@ -1,10 +1,10 @@
 package guest
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -147,20 +147,11 @@ func present(result any) (*abi.Output, error) {
 
 // encodeJSON leaves <, > and & alone, since a model reads the text.
 func encodeJSON(value any) (string, error) {
-	var text bytes.Buffer
+	var text strings.Builder
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(value); err != nil {
 		return "", err
 	}
-	return string(text.Bytes()[:text.Len()-1]), nil
-}
-
-// warmJSON makes package json build its tables for t during initialization, so
-// that they are in the snapshot and no call pays for them.
-func warmJSON(t reflect.Type) {
-	defer func() { _ = recover() }() // a marshaler may not expect its zero value
-	value := reflect.New(t)
-	_, _ = encodeJSON(value.Elem().Interface())
-	_ = json.Unmarshal([]byte("{}"), value.Interface())
+	return text.String()[:text.Len()-1], nil
 }

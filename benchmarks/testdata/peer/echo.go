@@ -3,8 +3,8 @@
 package main
 
 import (
-	"bytes"
 	"encoding/json"
+	"strings"
 
 	"github.com/wasmhost/wasmhost/abi"
 )
@@ -32,7 +32,7 @@ func echo(message []byte) []byte {
 		in   struct {
 			History *bool `json:"history"`
 		}
-		text bytes.Buffer
+		text strings.Builder
 	)
 	must(abi.Unmarshal(message, &call, 0))
 	must(json.Unmarshal([]byte(call.Payload.Text), &in))
@@ -42,5 +42,5 @@ func echo(message []byte) []byte {
 		json.RawMessage(call.Payload.Text), call.CallID, call.TurnID, call.Model, call.TurnMetadata,
 		call.Truncation, call.Source, call.Environments,
 	}))
-	return abi.Marshal(&abi.Output{Value: string(text.Bytes()[:text.Len()-1])})
+	return abi.Marshal(&abi.Output{Value: text.String()[:text.Len()-1]})
 }
