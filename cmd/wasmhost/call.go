@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/wasmhost/wasmhost/abi"
 	"github.com/wasmhost/wasmhost/host"
+	"github.com/wasmhost/wasmhost/internal/codecache"
 	"github.com/wasmhost/wasmhost/internal/files"
 	"github.com/wasmhost/wasmhost/internal/schema"
 	"github.com/wasmhost/wasmhost/registry"
@@ -111,12 +113,24 @@ func readStdin() (string, error) {
 func printParts(parts []abi.Part) error {
 	for _, part := range parts {
 		if part.Type == abi.PartImage {
-			say("wasmhost", fmt.Sprintf("the output has an image (%s, %d bytes), which --json prints", part.MediaType, len(part.Data)))
+			say("wasmhost", fmt.Sprintf("the output has an image (%s, %d bytes): %s", part.MediaType, len(part.Data), keepImage(part)))
 		} else if err := printText(part.Text); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// keepImage saves what a terminal cannot show, since it may have been paid for
+// and be nowhere else. It says where the image is.
+func keepImage(image abi.Part) string {
+	_, cache := homeDirs()
+	extension := cmp.Or(map[string]string{"image/png": "png", "image/jpeg": "jpg", "image/gif": "gif", "image/webp": "webp"}[image.MediaType], "image")
+	path := codecache.Scratch(cache, image.Data, extension)
+	if cache == "" || os.MkdirAll(cache, 0o700) != nil || files.Replace(path, image.Data) != nil {
+		return "--json prints it"
+	}
+	return "a copy is in " + path
 }
 
 // An outcome is what --json prints of a call.

@@ -4,7 +4,6 @@ package build
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -14,6 +13,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/wasmhost/wasmhost/internal/codecache"
 )
 
 // GoEnv makes the go command build a guest, and run nothing of the source:
@@ -60,8 +61,7 @@ func outputFile(ctx context.Context, dir, cacheDir string) (path string, done fu
 		if cacheDir, err = filepath.Abs(cacheDir); err != nil {
 			return "", nil, err
 		}
-		// Named like the cache's own entries, so that it is pruned with them.
-		path = filepath.Join(cacheDir, fmt.Sprintf("sha256-%x.build", sha256.Sum256([]byte(dir))))
+		path = codecache.Scratch(cacheDir, []byte(dir), "build")
 		lock := flock.New(path + ".lock")
 		if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err == nil {
 			return path, func() { lock.Close() }, nil

@@ -1,6 +1,8 @@
 package codecache
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -45,4 +47,10 @@ func sizeOf(path string) (size int64) {
 		return nil
 	})
 	return size
+}
+
+// Scratch returns a path in the cache, named after key, for a file that is
+// pruned like an entry.
+func Scratch(root string, key []byte, extension string) string {
+	return filepath.Join(root, fmt.Sprintf("%s%x.%s", prefix, sha256.Sum256(key), extension))
 }
