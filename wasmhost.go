@@ -21,6 +21,7 @@ import (
 
 	"github.com/wasmhost/wasmhost/host"
 	"github.com/wasmhost/wasmhost/host/wasm"
+	"github.com/wasmhost/wasmhost/internal/storage"
 	"github.com/wasmhost/wasmhost/registry"
 	"github.com/wasmhost/wasmhost/sandboxfs"
 )
@@ -140,8 +141,20 @@ func (h *Host) NewSession(config host.Config) (*host.Session, error) {
 	if reflect.ValueOf(config.Facts).IsZero() {
 		config.Facts = h.config.Facts
 	}
+	if config.Storage == nil {
+		config.Storage = h.Storage("")
+	}
 	config.Hooks = slices.Concat(h.config.Hooks, config.Hooks)
 	return host.NewSession(h.registry, config), nil
+}
+
+// Storage returns the durable store in the home for one user, or nil if there is
+// no home. Users share nothing. Sessions get that of the user "" by default.
+func (h *Host) Storage(user string) registry.Store {
+	if h.config.Home == "" {
+		return nil
+	}
+	return storage.Open(h.config.Home, user)
 }
 
 // TurnConfig returns the configured model and truncation policy, for starting turns.

@@ -25,6 +25,8 @@ type Config struct {
 	// ThreadStore returns the store of the conversation with that id. By
 	// default it is in memory, and ends with the session.
 	ThreadStore func(id string) registry.Store
+	// Storage is the durable store of the session's user, behind the storage grant.
+	Storage registry.Store
 
 	// Workspace is the folder of the one environment, "local". If it is
 	// empty, that environment has no folder.
@@ -107,7 +109,7 @@ func NewSession(tools *registry.Registry, config Config) *Session {
 		reviewer:  config.Reviewer,
 		dynamic:   newDynamicTools(config.Dynamic),
 		ready:     config.Ready,
-		stores:    registry.Stores{Session: registry.NewMemoryStore(), Thread: registry.NewMemoryStore()},
+		stores:    registry.Stores{Session: registry.NewMemoryStore(), Thread: registry.NewMemoryStore(), Storage: config.Storage},
 		floor:     newFloor(),
 		callIDs:   map[string]bool{},
 	}

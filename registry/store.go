@@ -15,6 +15,8 @@ import (
 // named for; a thread is a conversation, which may span sessions.
 type Stores struct {
 	Session, Thread, Turn, Step Store
+	// Storage outlasts them all, and is nil if the session has none.
+	Storage Store
 }
 
 // A Store holds keys and bytes, in a corner for each owner. It is safe for
@@ -37,6 +39,24 @@ type Change struct {
 	// Quota, if not zero, is the most that the owner's corner may then hold.
 	// A change that would grow it past that fails with ErrQuota.
 	Quota int64
+}
+
+// Check is for a Store's Write. Given the key's state and what the corner holds,
+// it says whether the change applies, and by how much the corner then grows.
+func (c Change) Check(old abi.StoreEntry, used int64) (growth int64, applies bool, err error) {
+	if want := c.Expect; want != nil && (want.Found != old.Found || old.Found && !bytes.Equal(want.Value, old.Value)) {
+		return 0, false, nil
+	}
+	if old.Found {
+		growth -= int64(len(c.Key) + len(old.Value) + entryOverhead)
+	}
+	if !c.Delete {
+		growth += int64(len(c.Key) + len(c.Value) + entryOverhead)
+	}
+	if growth > 0 && c.Quota != 0 && used+growth > c.Quota {
+		return 0, false, ErrQuota
+	}
+	return growth, true, nil
 }
 
 // ErrQuota is the error of a [Change] that would pass its quota.
@@ -84,18 +104,9 @@ func (s *memoryStore) Write(_ context.Context, owner string, change Change) (boo
 	defer s.mu.Unlock()
 	corner := s.corners[owner]
 	old, found := corner.values[change.Key]
-	if want := change.Expect; want != nil && (want.Found != found || found && !bytes.Equal(want.Value, old)) {
-		return false, nil
-	}
-	var growth int64
-	if found {
-		growth -= int64(len(change.Key) + len(old) + entryOverhead)
-	}
-	if !change.Delete {
-		growth += int64(len(change.Key) + len(change.Value) + entryOverhead)
-	}
-	if growth > 0 && change.Quota != 0 && corner.size+growth > change.Quota {
-		return false, ErrQuota
+	growth, applies, err := change.Check(abi.StoreEntry{Found: found, Value: old}, corner.size)
+	if !applies {
+		return false, err
 	}
 	if corner.size += growth; corner.size == 0 {
 		delete(s.corners, owner)

@@ -10,7 +10,6 @@ import (
 
 	"github.com/wasmhost/wasmhost/abi"
 	"github.com/wasmhost/wasmhost/internal/suggest"
-	"github.com/wasmhost/wasmhost/registry"
 	"github.com/wasmhost/wasmhost/sandboxfs"
 )
 
@@ -34,8 +33,6 @@ type Binding struct {
 	// Secrets gives the value of each bound secret, when a request is about to
 	// use it. The guest sees only a placeholder, and needs a secret grant too.
 	Secrets map[string]func(context.Context) (string, error)
-	// Storage is the store behind the storage grant.
-	Storage registry.Store
 	// Limits replace the engine's, where they are not zero.
 	Limits Limits
 	// Hint words how the user can give a missing grant, for denials. By default
@@ -70,7 +67,7 @@ func (m *Module) Bind(binding Binding) (*Extension, error) {
 	x := &Extension{
 		module: m, id: cmp.Or(binding.ID, m.description.Digest), settings: settings,
 		namespace: cmp.Or(binding.Namespace, manifest.Namespace, manifest.Name),
-		storage:   binding.Storage, hint: binding.Hint, trace: binding.Trace,
+		hint:      binding.Hint, trace: binding.Trace,
 	}
 	if x.access, err = resolveAccess(manifest, settings, binding); err != nil {
 		return nil, err

@@ -22,7 +22,6 @@ type Extension struct {
 	access    access
 	settings  map[string]string
 	limits    Limits
-	storage   registry.Store
 	hint      func(string) string
 	trace     func(Trace)
 	queue     budget.Owner

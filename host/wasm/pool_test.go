@@ -31,7 +31,7 @@ func (s hookedStore) Get(ctx context.Context, _, _ string) (abi.StoreEntry, erro
 var getHooked = op{Op: "get", In: "storage", Path: "key"}.json()
 
 func hooked(t *testing.T, module *wasm.Module, onGet func(context.Context)) *testguest.Agent {
-	return testguest.Start(t, module, testguest.Setup{Binding: wasm.Binding{Allow: []string{"storage"}, Storage: hookedStore{onGet: onGet}}})
+	return testguest.Start(t, module, testguest.Setup{Binding: allowing("storage"), Session: host.Config{Storage: hookedStore{onGet: onGet}}})
 }
 
 func TestCallsPastTheMemoryBudgetWaitTheirTurn(t *testing.T) {

@@ -119,11 +119,11 @@ func TestCompareAndSetLosesNoUpdate(t *testing.T) {
 
 func TestStorageNeedsItsGrantAndStoresAreLimited(t *testing.T) {
 	set := op{Op: "set", In: "storage", Path: "key", Text: "kept"}.json()
-	binding := wasm.Binding{Storage: registry.NewMemoryStore(), Limits: wasm.Limits{Store: 1 << 10}}
-	probe(t, testguest.Setup{Binding: binding}).Fails("store", set, "--allow storage")
-	binding.Allow = []string{"storage"}
-	probe(t, testguest.Setup{Binding: binding}).OK("store", set)
-	agent := probe(t, testguest.Setup{Binding: binding})
+	setup := testguest.Setup{Binding: wasm.Binding{Limits: wasm.Limits{Store: 1 << 10}}, Session: host.Config{Storage: registry.NewMemoryStore()}}
+	probe(t, setup).Fails("store", set, "--allow storage")
+	setup.Binding.Allow = []string{"storage"}
+	probe(t, setup).OK("store", set)
+	agent := probe(t, setup)
 	equal(t, agent.OK("peek", op{Op: "get", In: "storage", Path: "key"}.json()), "kept true")
 	agent.Fails("peek", set, "read-only")
 	agent.Fails("store", op{Op: "set", In: "session", Path: "key", Text: "x", Count: 1025}.json(), "1 KiB (limits.store)")

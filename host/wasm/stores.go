@@ -30,13 +30,16 @@ func (v *invocation) store(operation string, request *abi.StoreRequest, write bo
 	case abi.ScopeThread:
 		store = v.stores.Thread
 	case abi.ScopeStorage:
-		if grant = "storage"; !x.access.storage {
+		if grant = "storage"; v.call == nil {
+			return nil, failure(abi.CodeUnavailable, "storage works only during %s", abi.ExportCall)
+		}
+		if !x.access.storage {
 			return nil, v.missingGrant("using storage", grant)
 		}
 		if write && v.readOnly {
 			return nil, failure(abi.CodeDenied, "changing storage is denied: the tool declared itself read-only")
 		}
-		store = x.storage
+		store = v.stores.Storage
 	default:
 		return nil, failure(abi.CodeInvalid, "%.40q is not a store", request.Scope)
 	}
