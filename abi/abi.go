@@ -11,11 +11,12 @@ const ImportModule = "wasmhost_v1"
 // ManifestSection is the custom section that holds a stamped [Manifest].
 const ManifestSection = "wasmhost:manifest"
 
-// The functions that a guest exports. ExportTools is optional.
+// The functions that a guest exports. The last two are optional.
 const (
 	ExportDescribe = "wasmhost_describe"
 	ExportCall     = "wasmhost_call"
 	ExportTools    = "wasmhost_tools"
+	ExportPrepare  = "wasmhost_prepare"
 )
 
 // An Error is a failure as a value. Programs test Code; Message is for a

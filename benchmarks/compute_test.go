@@ -89,7 +89,7 @@ func BenchmarkCompute(b *testing.B) {
 				same(fmt.Sprint(sum))
 			}})
 	}
-	ms, product := medians(b, 15, 0, sides...), 1.0
+	ms, product := medians(b, 61, 0, sides...), 1.0
 	for _, work := range works {
 		product *= ms[work] / ms[work+", plain wazero"]
 		b.ReportMetric(ms[work]/ms[work+", plain wazero"], "x-time-of-wazero-"+work)

@@ -4,4 +4,4 @@ package guest
 
 // Only a Wasm build has exports. Naming them keeps what they reach in view of
 // vet and linters.
-var _, _ = answerDescribe, answerCall
+var _, _, _ = answerDescribe, answerCall, prepare

@@ -5,3 +5,6 @@ func exportDescribe() { answerDescribe() }
 
 //go:wasmexport wasmhost_call
 func exportCall(length uint32) { answerCall(length) }
+
+//go:wasmexport wasmhost_prepare
+func exportPrepare() { prepare() }

@@ -57,7 +57,6 @@ var registered struct {
 func Register(extension Extension, tools ...Tool) {
 	registered.extension, registered.tools = extension, tools
 	registered.times++
-	warmAllocator()
 }
 
 func manifest() (*abi.Manifest, error) {

@@ -3,11 +3,22 @@ package guest
 import (
 	"encoding/json"
 	"reflect"
+	"runtime"
 	"strings"
 )
 
 // What Go sets up on first use is set up here, during initialization. It is then
 // in the snapshot; otherwise every call would be a first use.
+
+// prepare runs after all init functions, just before the snapshot.
+func prepare() {
+	// With the heap close to its next collection, every call would pay for that.
+	var memory runtime.MemStats
+	if runtime.ReadMemStats(&memory); memory.HeapAlloc > memory.NextGC/2 {
+		runtime.GC()
+	}
+	warmAllocator()
+}
 
 // warmJSON makes package json build its tables for t.
 func warmJSON(t reflect.Type) {

@@ -25,6 +25,7 @@ var exportSignatures = map[string]string{
 	exportStart:        "()->()",
 	exportInitialize:   "()->()",
 	abi.ExportDescribe: "()->()",
+	abi.ExportPrepare:  "()->()",
 	abi.ExportCall:     "(i32)->()",
 	abi.ExportTools:    "(i32)->()",
 }

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/wasmhost/wasmhost/abi"
 )
 
 // A pool hands out clean instances of one compiled module.
@@ -63,13 +65,13 @@ func (p *pool) get(r *run, start Start) (reusable bool, err error) {
 	return true, r.instance.adopt(s)
 }
 
-func (p *pool) initialize(r *run) (savable bool, err error) {
+func (p *pool) initialize(r *run, also ...string) (savable bool, err error) {
 	if r.instance, err = p.code.instantiate(r); err != nil {
 		return false, err
 	}
 	r.instance.run = r
 	defer func() { r.instance.run = nil }()
-	return r.initialize()
+	return r.initialize(also...)
 }
 
 // makeSnapshot leaves r with the instance that it initialized, unless another
@@ -84,7 +86,7 @@ func (p *pool) makeSnapshot(r *run) error {
 	if p.snapshot.Load() != nil || p.unsavable.Load() {
 		return nil
 	}
-	savable, err := p.initialize(r)
+	savable, err := p.initialize(r, abi.ExportPrepare)
 	if err != nil {
 		return err
 	}

@@ -18,10 +18,10 @@ type snapshot struct {
 	globals []uint64
 }
 
-// initialize runs the guest's start-up code. It gets no files, no input and no
+// initialize runs the guest's start-up code, and then the exports in also. It gets no files, no input and no
 // host, so that the state it leaves belongs to no caller. It reports whether
 // memory and globals are all of that state.
-func (r *run) initialize() (savable bool, err error) {
+func (r *run) initialize(also ...string) (savable bool, err error) {
 	i := r.instance
 	files, err := sandboxfs.New(r.Context, sandboxfs.Config{Guest: &sandboxfs.Guest{}})
 	if err != nil {
@@ -32,7 +32,7 @@ func (r *run) initialize() (savable bool, err error) {
 	i.wasi.Begin(r.Context, world)
 	// Descriptors that it leaves open stay in its table, and no longer work.
 	defer files.Close()
-	for _, export := range []string{rewrite.ExportStart, exportInitialize} {
+	for _, export := range append([]string{rewrite.ExportStart, exportInitialize}, also...) {
 		if err := r.invoke(export); err != nil {
 			return false, fmt.Errorf("during initialization, %w", err)
 		}
