@@ -49,6 +49,9 @@ type Config struct {
 	// Reviewer restricts the session to the tools of Core.
 	Reviewer bool
 
+	// Client says who the user is reached through.
+	Client Client
+
 	// Hooks run in this order.
 	Hooks []Hook
 	// Events gets this session's events, as the registry's sink gets those of all.
@@ -70,6 +73,7 @@ type Session struct {
 	sinks     sinks
 	analytics func(AnalyticsEvent)
 	hooks     []Hook
+	client    Client
 
 	facts    registry.Facts
 	core     []registry.Contributor
@@ -104,6 +108,7 @@ func NewSession(tools *registry.Registry, config Config) *Session {
 		sinks:     sinks{}.with(tools.Sink()).with(config.Events),
 		analytics: config.Analytics,
 		hooks:     slices.Clone(config.Hooks),
+		client:    config.Client,
 		facts:     config.Facts,
 		core:      slices.Clone(config.Core),
 		reviewer:  config.Reviewer,
@@ -130,5 +135,8 @@ func (s *Session) ID() string { return s.id }
 
 // Close ends the session and its turns. Calls under way are aborted.
 func (s *Session) Close() { s.cancel(ErrEnded) }
+
+// Context returns a context that ends when the session is closed.
+func (s *Session) Context() context.Context { return s.ctx }
 
 func newID(kind string) string { return kind + "_" + rand.Text() }
