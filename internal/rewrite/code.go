@@ -100,9 +100,10 @@ func (c *coder) instruction(op byte, start int) {
 		if !c.declared[i] {
 			c.in.invalid("ref.func names function %d, which is not declared", i)
 		}
-		c.count(engineCallCost)
+		c.count(2)
 		c.shape.height++
-		c.out = appendIndex(append(c.out, op), c.shifted(i))
+		c.shape.weight += weightOfAccess
+		c.out = c.appendReference(c.out, i)
 	case opBulk:
 		c.bulk()
 	case opSIMD:

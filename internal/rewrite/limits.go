@@ -19,7 +19,7 @@ var (
 	limitTables    = limit{"tables", 100}
 	limitEntries   = limit{"table entries", 1 << 20}
 	limitSegments  = limit{"data or element segments", 200_000}
-	limitElements  = limit{"elements in all segments", 2 << 20}
+	limitElements  = limit{"elements in all segments", 500_000}
 
 	limitFunctionBytes = limit{"bytes in a function", 4 << 20}
 	limitLocals        = limit{"locals in a function", 50_000}

@@ -22,6 +22,7 @@ type module struct {
 	elementSegments, dataSegments  int
 	mutableGlobals                 int
 	declared                       []bool // the functions that ref.func may name
+	references                     references
 }
 
 type funcType struct {

@@ -23,17 +23,21 @@ func (m *module) shifted(function int) int {
 
 func (m *module) rewritten(o Options) []byte {
 	m.checkData()
-	out := append(make([]byte, 0, m.size+m.size/4+1024), header...)
+	// Globals and elements declare the functions that code may refer to.
+	globals, segments := m.globalSection(), m.elementSegmentList()
+	code := m.codeSection()
+	tables, elements := m.withReferences(segments)
+	out := append(make([]byte, 0, m.size-len(m.sections[sectionCode].whole)+len(code)+4096), header...)
 	out = appendSection(out, sectionType, m.typeSection())
 	out = appendSection(out, sectionImport, m.importSection(o))
 	out = appendSection(out, sectionFunction, m.functionSection())
-	out = appendSection(out, sectionTable, m.tableSection())
+	out = appendSection(out, sectionTable, tables)
 	out = append(out, m.sections[sectionMemory].whole...)
-	out = appendSection(out, sectionGlobal, m.globalSection())
+	out = appendSection(out, sectionGlobal, globals)
 	out = appendSection(out, sectionExport, m.exportSection())
-	out = appendSection(out, sectionElement, m.elementSection())
+	out = appendSection(out, sectionElement, elements)
 	out = append(out, m.sections[sectionDataCount].whole...)
-	out = m.appendCodeSection(out)
+	out = append(out, code...)
 	out = append(out, m.sections[sectionData].whole...)
 	return appendSection(out, sectionCustom, m.nameSection())
 }
@@ -80,9 +84,9 @@ func (m *module) functionSection() []byte {
 	return out
 }
 
-func (m *module) tableSection() []byte {
-	out := appendIndex(nil, len(m.ownTables))
-	for _, t := range m.ownTables {
+func tableSection(tables []table) []byte {
+	out := appendIndex(nil, len(tables))
+	for _, t := range tables {
 		out = append(out, t.elementType, 1)
 		out = binary.AppendUvarint(binary.AppendUvarint(out, uint64(t.min)), uint64(t.max))
 	}
@@ -131,9 +135,10 @@ func (m *module) exportSection() []byte {
 	return append(appendIndex(nil, n), list...)
 }
 
-func (m *module) appendCodeSection(out []byte) []byte {
+// codeSection returns that section whole, with its id and length.
+func (m *module) codeSection() []byte {
 	helpers := m.helpers()
-	out, size := appendBlank(append(out, sectionCode))
+	out, size := appendBlank(append(make([]byte, 0, m.size+m.size/4+1024), sectionCode))
 	c := coder{module: m, effort: m.baseEffort(), out: appendIndex(out, m.length(sectionCode)+len(helpers))}
 	next := m.importedFuncs
 	m.each(sectionCode, limitFunctions, func(r *reader) {

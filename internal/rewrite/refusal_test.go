@@ -117,6 +117,8 @@ func TestAGuestCannotNameWhatIsAppended(t *testing.T) {
 		{"export a helper", export("x", Func, 1), "function 1 does not exist"},
 		{"start at a helper", sketch{funcs: run(), start: leb(1)}.bytes(), "function 1 does not exist"},
 		{"helper in a table", sketch{funcs: run(), elements: list(ops(1, 0, 1, 1))}.bytes(), "function 1 does not exist"},
+		{"read the references", withCode(ops(opRefFunc, 0, opDrop), i32(0), ops(opTableGet, 0, opDrop)), "table 0 does not exist"},
+		{"fill the references", sketch{funcs: run(ops(opRefFunc, 0, opDrop)), elements: list(ops(0, opI32Const, 0, opEnd, 1, 0))}.bytes(), "table 0 does not exist"},
 		{"type of a block", withCode(ops(opBlock, 1, opEnd)), "type 1 does not exist"},
 		{"type of a function", sketch{funcs: []sketchFunc{{typeIndex: 1}}}.bytes(), "type 1 does not exist"},
 		{"type of an import", sketch{imports: list(ops(0, 0, 0, 1))}.bytes(), "type 1 does not exist"},

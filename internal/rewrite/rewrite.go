@@ -12,7 +12,7 @@ import (
 )
 
 // Version is part of cache keys. It changes whenever the output of Rewrite does.
-const Version = "1"
+const Version = "2"
 
 const (
 	// TickModule and TickName name the import that Rewrite appends, of type

@@ -170,3 +170,16 @@ func FuzzRewrite(f *testing.F) {
 		}
 	})
 }
+
+func TestTakingAFunctionsReferenceAllocatesNothing(t *testing.T) {
+	const times = 10_000
+	guest := instantiate(t, sketch{globals: oneCounter, funcs: run(
+		ops(opI32Const, 0, opGlobalSet, 0),
+		loop, ops(opRefFunc, 0, opRefIsNull), when, ops(opUnreachable), end,
+		increment, ops(opGlobalGet, 0), i32(times), ops(opI32LtU, opBrIf, 0), end,
+	)}, func() {})
+	// wazero would keep each of them for as long as the instance lives.
+	if allocations := testing.AllocsPerRun(1, func() { call(t, guest, "run") }); allocations > times/10 {
+		t.Errorf("%d references took %v allocations", times, allocations)
+	}
+}

@@ -53,8 +53,8 @@ const (
 	elementExpressions = 4
 )
 
-func (m *module) elementSection() []byte {
-	out := appendIndex(nil, m.elementSegments)
+// elementSegmentList returns the guest's segments, with no count before them.
+func (m *module) elementSegmentList() (out []byte) {
 	elements := 0
 	m.each(sectionElement, limitSegments, func(r *reader) {
 		flags := r.index("element segment kind", 8)
@@ -62,6 +62,8 @@ func (m *module) elementSection() []byte {
 		if flags&elementInactive == 0 {
 			if flags&elementNamesTable != 0 {
 				out = appendIndex(out, r.index("table", m.tables))
+			} else if m.tables == 0 {
+				r.invalid("table 0 does not exist")
 			}
 			out = m.appendConstant(out, r)
 		}
