@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -98,6 +99,18 @@ func TestABadManifestIsRefusedWithItsCause(t *testing.T) {
 		change(&manifest)
 		_, err := testguest.Engine().Load(t.Context(), stamp(t, wat(t, "script"), manifest))
 		wantError(t, err, want)
+	}
+}
+
+func TestTextThatGoesWithEachToolCannotMultiplyPastALimit(t *testing.T) {
+	long := strings.Repeat("x", 64<<10)
+	for _, manifest := range []abi.Manifest{{Description: long}, {Needs: []abi.Need{{Grant: "read", Unmet: long}}}} {
+		manifest.Name = "many"
+		for i := range 1024 {
+			manifest.Tools = append(manifest.Tools, abi.Tool{Name: strconv.Itoa(i)})
+		}
+		_, err := testguest.Engine().Load(t.Context(), stamp(t, wat(t, "script"), manifest))
+		wantError(t, err, "each of its 1024 tools", "16384 bytes together")
 	}
 }
 

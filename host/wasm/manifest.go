@@ -24,6 +24,9 @@ const (
 	maxLabel       = 128
 	maxDescription = 64 << 10
 	maxTimeout     = 24 * time.Hour
+	// maxRepeated bounds the texts that descriptions and the search index repeat
+	// for each tool, times the tools.
+	maxRepeated = 16 << 20
 )
 
 var (
@@ -66,10 +69,15 @@ func manifestFault(m *abi.Manifest) error {
 			return err
 		}
 	}
+	repeated := len(m.Description)
 	for _, need := range m.Needs {
 		if err := checkNeed(need, settings); err != nil {
 			return err
 		}
+		repeated += len(need.Unmet)
+	}
+	if most := maxRepeated / len(m.Tools); repeated > most {
+		return fmt.Errorf("its description and unmet texts go with each of its %d tools, and so may have %d bytes together", len(m.Tools), most)
 	}
 	return nil
 }
