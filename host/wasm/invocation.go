@@ -59,19 +59,19 @@ func (v *invocation) run(ctx context.Context, start sandbox.Start, call *sandbox
 	x := v.extension
 	v.log.open(v.call, x.limits.Log)
 	defer v.close()
-	files, err := v.fileSystem(ctx, "")
-	if err != nil {
+	call.Begin = func(ctx context.Context) (err error) {
+		call.World.Files, err = v.fileSystem(ctx, "")
 		return err
 	}
 	call.Host, call.Memory, call.Timeout, call.Owner = v, x.limits.Memory, x.limits.Timeout, &x.queue
-	call.World.Files, call.World.Refused = files, v.refused
+	call.World.Refused = v.refused
 	if start != sandbox.AsCommand {
 		call.World.Stdout, call.World.Stderr = &v.log.stdout, &v.log.stderr
 		if v.call != nil && len(v.call.Environments) > 0 {
 			call.World.Cwd = wasi.GuestPath(v.call.Environments[0].Dir)
 		}
 	}
-	err = x.module.program.Run(ctx, start, call)
+	err := x.module.program.Run(ctx, start, call)
 	if trap, ok := errors.AsType[*sandbox.TrapError](err); ok && trap.Stack != "" {
 		v.log.flush()
 		v.log.add(abi.LevelError, trap.Reason+" in\n"+trap.Stack)

@@ -13,6 +13,7 @@ import (
 	"github.com/wasmhost/wasmhost/abi"
 	"github.com/wasmhost/wasmhost/host/wasm"
 	"github.com/wasmhost/wasmhost/internal/testguest"
+	"github.com/wasmhost/wasmhost/internal/wasi"
 )
 
 func onBothPaths(t *testing.T, test func(*testing.T, *wasm.Engine)) {
@@ -150,6 +151,15 @@ func TestInitializationGetsNothingOfTheCallThatCausedIt(t *testing.T) {
 	setup := testguest.Setup{Binding: wasm.Binding{Allow: []string{"read:/tmp"}, Join: "read"}}
 	agent := testguest.Start(t, probeIn(t, testguest.NewEngine(t, wasm.Config{})), setup)
 	equal(t, agent.OK("act", op{Op: "init"}.json()), "open /tmp: Permission denied; host functions work during a call, not during initialization")
+}
+
+func TestInitializationCannotGuessTheFirstCallersWorkspace(t *testing.T) {
+	var setup testguest.Setup
+	setup.Session.Workspace = t.TempDir()
+	path := wasi.GuestPath(setup.Session.Workspace)[1:]
+	code := strings.Replace(string(wat(t, "initialize_guesses")), strings.Repeat("?", 256), path+strings.Repeat("/", 255-len(path))+".", 1)
+	module := mustLoad(t, testguest.Engine(), stamp(t, []byte(code), scriptManifest("1")))
+	equal(t, testguest.Start(t, module, setup).OK("do", ""), "true")
 }
 
 func TestNoGuestReachesTheCompiledCode(t *testing.T) {

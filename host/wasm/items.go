@@ -75,7 +75,8 @@ func (v *invocation) progress(_ context.Context, progress *abi.Progress) (abi.Me
 		return nil, failure(abi.CodeInvalid, "done and total must be finite and not negative")
 	}
 	if v.emitted.progress++; v.emitted.progress <= maxProgress && v.call.Emitter != nil {
-		progress.Message = strings.ToValidUTF8(progress.Message[:min(len(progress.Message), maxProgressMessage)], "")
+		// A copy, since the start of a string keeps all of it in memory.
+		progress.Message = strings.Clone(strings.ToValidUTF8(progress.Message[:min(len(progress.Message), maxProgressMessage)], ""))
 		v.call.Emitter.Progress(*progress)
 	}
 	return nil, nil

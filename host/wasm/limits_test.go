@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
@@ -89,6 +91,42 @@ func TestOversizedWASIRequestsAreRefused(t *testing.T) {
 	agent := startScript(t, wasm.Limits{})
 	equal(t, stockOf(t, agent.Call("do", letters("N"))).Noted, badDescriptor)
 	equal(t, stockOf(t, agent.Call("do", letters("V"))).Noted, invalid)
+}
+
+func TestRenumberingADescriptorToItselfKeepsItOpenAndCounted(t *testing.T) {
+	const firstFile, limit = 4, 8
+	agent := startScript(t, wasm.Limits{OpenFiles: limit})
+	equal(t, stockOf(t, agent.Call("do", letters(strings.Repeat("M", 3*limit)))).Noted, firstFile+limit-1)
+}
+
+func TestALongFileOperationStopsAtTheTimeLimit(t *testing.T) {
+	const size = 1000 << 20
+	probe(t, testguest.Setup{}).OK("act", op{Op: "remember"}.json()) // takes the snapshot
+	agent := probe(t, testguest.Setup{
+		Binding: wasm.Binding{Allow: []string{"write"}, Limits: wasm.Limits{Timeout: 50 * time.Millisecond}},
+		Files:   map[string]string{"sparse": ""},
+	})
+	must(t, os.Truncate(filepath.Join(agent.Workspace, "sparse"), size))
+	agent.Fails("fs", op{Op: "copy", Path: "sparse", Text: "copy"}.json(), "time limit")
+	if info, err := os.Stat(filepath.Join(agent.Workspace, "copy")); err == nil && info.Size() == size {
+		t.Error("the copy went on to its end")
+	}
+}
+
+func TestAProgressEventHoldsOnlyWhatIsLeftOfItsMessage(t *testing.T) {
+	heap := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	const reports = 100
+	agent := startScript(t, wasm.Limits{})
+	before := heap()
+	agent.OK("do", letters(strings.Repeat("P", reports)))
+	if held, events := (heap()-before)>>20, len(agent.Events()); held > reports/2 || events < reports {
+		t.Errorf("%d events hold %d MiB", events, held)
+	}
 }
 
 func TestTheLogStopsAtItsLimitAndSaysSo(t *testing.T) {

@@ -39,6 +39,9 @@ type Call struct {
 	Input []byte
 	Host  Host
 	World wasi.World
+	// Begin, if set, gets the context that ends at the time limit, before the
+	// guest runs. What must stop with the call, such as its files, is made here.
+	Begin func(context.Context) error
 	// Args and Env are for a command. Env has pairs of name and value.
 	Args []string
 	Env  [][2]string
@@ -78,14 +81,21 @@ func (e *Engine) start(ctx context.Context, call *Call) (r *run, end func(), err
 	ctx, cancel := context.WithTimeoutCause(context.WithValue(ctx, insideCall{}, e), call.Timeout, &TimeoutError{call.Timeout})
 	r.Context = ctx
 	e.running.Add(1)
-	return r, func() {
+	end = func() {
 		cancel()
 		e.running.Add(-1)
 		e.small.Release(smallMemory + smallStack)
 		if r.large {
 			e.large.Release(call.Memory + maxStack)
 		}
-	}, nil
+	}
+	if call.Begin != nil {
+		if err := call.Begin(ctx); err != nil {
+			end()
+			return nil, nil, err
+		}
+	}
+	return r, end, nil
 }
 
 func (r *run) acquire(pool *budget.Pool, amount int64) error {

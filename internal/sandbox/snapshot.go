@@ -28,7 +28,7 @@ func (r *run) initialize(also ...string) (savable bool, err error) {
 		return false, err
 	}
 	world := r.call.World
-	world.Files, world.Stdin, world.Refused = files, nil, func(error) {}
+	world.Files, world.Cwd, world.Stdin, world.Refused = files, "", nil, func(error) {}
 	i.wasi.Begin(r.Context, world)
 	// Descriptors that it leaves open stay in its table, and no longer work.
 	defer files.Close()

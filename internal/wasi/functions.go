@@ -86,9 +86,20 @@ func Guard(function api.FunctionDefinition, state func(context.Context) *State) 
 			// wazero keeps the listing of a directory with its descriptor.
 			s.disturbed = s.disturbed || uint32(stack[0]) < firstFile
 		case "fd_renumber":
+			if uint32(stack[0]) == uint32(stack[1]) && uint32(stack[0]) >= firstFile {
+				// wazero would close the file and keep its descriptor, which no limit counts.
+				stack[0] = callWazero(ctx, module, "fd_advise", stack[0], 0, 0, 0) // says whether it is open
+				return
+			}
 			s.highest = max(s.highest, uint32(stack[1]))
 		}
 		inner.Call(ctx, module, stack)
 		state(ctx)
 	}
+}
+
+// callWazero calls a function with no guard around it, and returns its errno.
+func callWazero(ctx context.Context, module api.Module, name string, stack ...uint64) uint64 {
+	Definitions()[name].GoFunction().(api.GoModuleFunction).Call(ctx, module, stack)
+	return stack[0]
 }

@@ -71,9 +71,8 @@ func (s *State) Pristine() bool { return !s.disturbed && s.open == 0 }
 // End closes the files that the guest left open, and forgets the call.
 func (s *State) End(module api.Module) {
 	if s.highest >= firstFile && !module.IsClosed() {
-		closeFile := Definitions()["fd_close"].GoFunction().(api.GoModuleFunction)
 		for fd := uint64(firstFile); fd <= uint64(s.highest); fd++ {
-			closeFile.Call(s.ctx, module, []uint64{fd})
+			callWazero(s.ctx, module, "fd_close", fd)
 		}
 	}
 	s.ctx, s.world, s.highest = nil, World{}, 0

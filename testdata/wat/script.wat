@@ -5,6 +5,7 @@
   (import "wasmhost_v1" "input" (func $input (param i32 i32)))
   (import "wasmhost_v1" "output" (func $output (param i32 i32)))
   (import "wasmhost_v1" "log" (func $log (param i32 i32) (result i32)))
+  (import "wasmhost_v1" "progress" (func $progress (param i32 i32) (result i32)))
   (import "wasi_snapshot_preview1" "path_open" (func $path_open (param i32 i32 i32 i32 i32 i64 i64 i32 i32) (result i32)))
   (import "wasi_snapshot_preview1" "fd_close" (func $fd_close (param i32) (result i32)))
   (import "wasi_snapshot_preview1" "fd_renumber" (func $fd_renumber (param i32 i32) (result i32)))
@@ -30,6 +31,7 @@
   (data (i32.const 160) "\81\a5value\2a")
   (data (i32.const 176) "\81\a7content\91\81\a4type\a5video")
   (data (i32.const 208) ".")
+  (data (i32.const 0x3ff2) "\81\a7message\db\00\0f\00\00")
   (data $passive "kept")
 
   (func $one (result i32) (i32.const 1))
@@ -129,6 +131,10 @@
       (if (i32.eq (local.get $letter) (i32.const 0x58)) (then (call $proc_exit (i32.const 3))))                                            ;; X: exit, and go on
       ;; Requests that are too large.
       (if (i32.eq (local.get $letter) (i32.const 0x4e)) (then (call $note (call $fd_renumber (call $open) (i32.const 0x7fff_ffff)))))      ;; N: renumber to 2^31-1
+      (if (i32.eq (local.get $letter) (i32.const 0x4d)) (then                                                                              ;; M: renumber a new descriptor to itself
+        (call $note (local.tee $place (call $open)))
+        (drop (call $fd_renumber (local.get $place) (local.get $place)))))
+      (if (i32.eq (local.get $letter) (i32.const 0x50)) (then (drop (call $progress (i32.const 0x3ff2) (i32.const 0xf_000e)))))            ;; P: a megabyte of progress
       (if (i32.eq (local.get $letter) (i32.const 0x56)) (then (call $note (call $fd_write (i32.const 1) (i32.const 0x4000) (i32.const 100_000) (i32.const 212))))) ;; V: 100,000 vectors
       (if (i32.eq (local.get $letter) (i32.const 0x4f)) (then                                                                              ;; O: a megabyte to stdout
         (i64.store (i32.const 0x3000) (i64.const 0x10_0000_0000_0000))
