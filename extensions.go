@@ -28,6 +28,9 @@ type Extension struct {
 	Path string
 	// Module, if set, is used instead of reading Path. It stays the caller's to close.
 	Module *wasm.Module
+	// Installed says that Name is that of a plugin, which needs no loading. The
+	// fields below then add to what the home has for it, and are not stored.
+	Installed bool
 	// Disabled leaves it out.
 	Disabled bool
 
@@ -57,6 +60,8 @@ func (e Extension) isBuiltIn() bool { return e.Path == "" && e.Module == nil }
 // secrets. That comes from where the module is, never from what it says.
 func (e *Extension) identify() (id string, err error) {
 	switch {
+	case e.Installed:
+		return "", fmt.Errorf("the plugin %s is loaded from the home: to give it more, pass it to Host.Load", e.Name)
 	case e.isBuiltIn() && !slices.Contains(builtin.Names, e.Name):
 		return "", fmt.Errorf("there is no extension %q: the built-in ones are %s, and any other needs the path of its module",
 			e.Name, strings.Join(builtin.Names, " and "))
@@ -111,6 +116,9 @@ func (h *Host) setOf(extension Extension) *wasm.Set {
 // Load adds an extension, or replaces the one from the same place. Sessions see
 // it from their next step. After an error, nothing has changed.
 func (h *Host) Load(ctx context.Context, extension Extension) (loaded Loaded, err error) {
+	if extension.Installed && !extension.Disabled {
+		return h.plugins.add(extension)
+	}
 	id, err := extension.identify()
 	if err != nil {
 		return loaded, err
@@ -118,15 +126,9 @@ func (h *Host) Load(ctx context.Context, extension Extension) (loaded Loaded, er
 	if extension.Disabled {
 		return loaded, fmt.Errorf("%s is disabled", extension.Name)
 	}
-	binding := wasm.Binding{
-		ID: id, Allow: extension.Allow, Join: h.mostAccess(),
-		Settings: extension.Settings, Limits: extension.Limits, Hint: extension.Hint,
-	}
-	if binding.Secrets, err = h.secretsOf(id, extension); err != nil {
+	binding, err := h.bindingOf(id, extension)
+	if err != nil {
 		return loaded, err
-	}
-	if trace := h.config.Trace; trace != nil {
-		binding.Trace = func(t wasm.Trace) { trace(extension.Name, t) }
 	}
 	module := extension.Module
 	switch {
@@ -162,8 +164,22 @@ func (h *Host) Load(ctx context.Context, extension Extension) (loaded Loaded, er
 	return loaded, nil
 }
 
+func (h *Host) bindingOf(id string, extension Extension) (binding wasm.Binding, err error) {
+	binding = wasm.Binding{
+		ID: id, Allow: extension.Allow, Join: h.mostAccess(),
+		Settings: extension.Settings, Limits: extension.Limits, Hint: extension.Hint,
+	}
+	if binding.Secrets, err = h.secretsOf(id, extension); err != nil {
+		return binding, err
+	}
+	if trace := h.config.Trace; trace != nil {
+		binding.Trace = func(t wasm.Trace) { trace(extension.Name, t) }
+	}
+	return binding, nil
+}
+
 // Unload removes the extension with that ID from the next step on. Calls under
-// way go on to their end.
+// way go on to their end. A plugin stays until it is uninstalled.
 func (h *Host) Unload(id string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -185,8 +201,11 @@ func (l Loaded) close() {
 	}
 }
 
-// Extensions returns the extensions, in the order in which they were first loaded.
-func (h *Host) Extensions() []Loaded {
+// Extensions returns the extensions, in the order in which they were first
+// loaded, and then the plugins.
+func (h *Host) Extensions() []Loaded { return append(h.notInstalled(), h.plugins.loaded()...) }
+
+func (h *Host) notInstalled() []Loaded {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return slices.Clone(h.loaded)

@@ -58,7 +58,7 @@ func readConfig(path string) (Config, error) {
 
 func configure(file configfile.File, home string) (config Config, err error) {
 	config = Config{
-		Home: home, Sandbox: file.Sandbox.Mode.Value, Deny: file.Sandbox.Deny,
+		Home: home, Sandbox: file.Sandbox.Mode.Value, Deny: file.Sandbox.Deny, Signers: file.Plugins.Signers,
 		Engine: wasm.Config{
 			Limits:       limitsOf(file.Limits),
 			MemoryBudget: file.Engine.MemoryBudget.Value, PortableRewind: file.Engine.PortableRewind,

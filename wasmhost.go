@@ -13,6 +13,7 @@ package wasmhost
 
 import (
 	"context"
+	"io"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -30,7 +31,7 @@ import (
 // workspace, and facts that close the gates of image generation and web search.
 // [ReadHome] returns the command line's.
 type Config struct {
-	// Home is the folder of the stored secrets, or empty. No guest can reach it.
+	// Home is the folder of plugins, secrets and storage, or empty. No guest can reach it.
 	Home string
 	// Getenv looks up the variables that [Extension.SecretEnv] names, and
 	// OPENAI_API_KEY for imagegen. If it is nil, none is set.
@@ -55,6 +56,11 @@ type Config struct {
 	// Building, if set, is called when a folder of source starts to build. The
 	// function that it returns is called at the end.
 	Building func(dir string) (done func())
+	// Signers, DockerConfig and Downloading are for the installer; see
+	// [github.com/wasmhost/wasmhost/install.Config].
+	Signers      []string
+	DockerConfig string
+	Downloading  func(what string, total int64) io.WriteCloser
 	// Trace, if set, hears of each thing that a guest asks of the host.
 	Trace func(extension string, trace wasm.Trace)
 
@@ -71,8 +77,10 @@ type Host struct {
 	registry *registry.Registry
 	// forbidden has the paths that no guest may touch.
 	forbidden []string
-	// The sets are in the order in which they register.
-	builtIn, byHand wasm.Set
+	// These are in the order in which they register.
+	builtIn wasm.Set
+	plugins *plugins
+	byHand  wasm.Set
 
 	mu     sync.Mutex
 	loaded []Loaded
@@ -99,11 +107,17 @@ func Open(ctx context.Context, config Config) (_ *Host, err error) {
 			return nil, err
 		}
 	}
+	if err := h.openPlugins(); err != nil {
+		if config.Shared == nil {
+			h.engine.Close()
+		}
+		return nil, err
+	}
 	builder := registry.NewBuilder()
 	if config.Register != nil {
 		config.Register(builder)
 	}
-	h.registry = builder.Tools(&h.builtIn, &h.byHand).Build()
+	h.registry = builder.Tools(&h.builtIn, h.plugins, &h.byHand).Build()
 	if err := h.loadConfigured(ctx); err != nil {
 		h.Close()
 		return nil, err
@@ -113,9 +127,10 @@ func Open(ctx context.Context, config Config) (_ *Host, err error) {
 
 // Close frees the extensions once their calls have ended. Close the sessions first.
 func (h *Host) Close() error {
-	for _, loaded := range h.Extensions() {
+	for _, loaded := range h.notInstalled() {
 		h.Unload(loaded.ID())
 	}
+	h.plugins.close()
 	if h.config.Shared == nil {
 		return h.engine.Close()
 	}

@@ -56,7 +56,7 @@ func (h *Host) protect(context sandboxfs.Context) sandboxfs.Context {
 			context.ReadOnlyPaths = append(context.ReadOnlyPaths, path)
 		}
 	}
-	for _, loaded := range h.Extensions() {
+	for _, loaded := range h.notInstalled() {
 		if path := loaded.Config.Path; path != "" && !slices.Contains(context.ReadOnlyPaths, path) {
 			context.ReadOnlyPaths = append(context.ReadOnlyPaths, path)
 		}

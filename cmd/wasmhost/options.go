@@ -70,6 +70,7 @@ func (o *options) config() (wasmhost.Config, error) {
 		return working("Compiling " + cmp.Or(name, "the module") + " (only this once)")
 	}
 	config.Building = func(dir string) func() { return working("Building " + filepath.Base(dir)) }
+	config.DockerConfig, config.Downloading = dockerConfig(), downloadBar
 	if o.trace {
 		config.Trace = printTrace
 	}

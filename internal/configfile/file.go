@@ -52,6 +52,9 @@ type File struct {
 		CAFile       string   `toml:"ca_file"`
 		Proxy        string   `toml:"proxy"`
 	} `toml:"network"`
+	Plugins struct {
+		Signers []string `toml:"signers"`
+	} `toml:"plugins"`
 	Extensions map[string]Extension `toml:"extensions"`
 }
 

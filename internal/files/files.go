@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/wasmhost/wasmhost/internal/units"
 )
@@ -60,5 +61,7 @@ func Replace(path string, data []byte) error {
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return err
 	}
+	// The system's own time for a file is too coarse for a [Watch] to tell two writes apart.
+	_ = os.Chtimes(file.Name(), time.Time{}, time.Now())
 	return os.Rename(file.Name(), path)
 }

@@ -29,9 +29,12 @@ type format struct {
 	Extensions Secrets `json:"extensions"`
 }
 
+// Path returns the file of a home's secrets.
+func Path(home string) string { return filepath.Join(home, fileName) }
+
 // Read returns the secrets of a home, which need not exist.
 func Read(home string) (Secrets, error) {
-	path := filepath.Join(home, fileName)
+	path := Path(home)
 	data, err := files.Read(path, maxBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return Secrets{}, nil
@@ -53,32 +56,46 @@ func Read(home string) (Secrets, error) {
 // Set binds a value to a name for one extension. An empty value unbinds it.
 // It reports whether the name had a value before.
 func Set(home, extension, name, value string) (had bool, err error) {
-	if err := os.MkdirAll(home, 0o700); err != nil {
-		return false, err
+	err = update(home, func(secrets Secrets) {
+		own := secrets[extension]
+		if _, had = own[name]; own == nil {
+			own = map[string]string{}
+		}
+		if own[name], secrets[extension] = value, own; value == "" {
+			delete(own, name)
+		}
+		if len(own) == 0 {
+			delete(secrets, extension)
+		}
+	})
+	return had, err
+}
+
+// Purge removes all the secrets of one extension.
+func Purge(home, extension string) error {
+	if secrets, err := Read(home); err != nil || secrets[extension] == nil {
+		return err
 	}
-	path := filepath.Join(home, fileName)
-	lock := flock.New(path + ".lock")
+	return update(home, func(secrets Secrets) { delete(secrets, extension) })
+}
+
+func update(home string, change func(Secrets)) error {
+	if err := os.MkdirAll(home, 0o700); err != nil {
+		return err
+	}
+	lock := flock.New(Path(home) + ".lock")
 	if err := lock.Lock(); err != nil {
-		return false, err
+		return err
 	}
 	defer lock.Close()
 	secrets, err := Read(home)
 	if err != nil {
-		return false, err
+		return err
 	}
-	own := secrets[extension]
-	if _, had = own[name]; own == nil {
-		own = map[string]string{}
-	}
-	if own[name], secrets[extension] = value, own; value == "" {
-		delete(own, name)
-	}
-	if len(own) == 0 {
-		delete(secrets, extension)
-	}
+	change(secrets)
 	data, err := json.MarshalIndent(format{version, secrets}, "", "\t")
 	if err != nil {
-		return had, err
+		return err
 	}
-	return had, files.Replace(path, append(data, '\n'))
+	return files.Replace(Path(home), append(data, '\n'))
 }
