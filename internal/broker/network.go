@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/netip"
 	"slices"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -26,6 +27,8 @@ type network struct {
 	resolver    *net.Resolver
 	proxied     bool
 	replacement http.RoundTripper
+	// open counts the connections of all pools.
+	open atomic.Int32
 }
 
 func newNetwork(config Config) (*network, error) {
@@ -64,13 +67,6 @@ func (r reach) control(_, address string, _ syscall.RawConn) error {
 	return r.guard(parsed.Addr())
 }
 
-func (n *network) dialer(control func(string, string, syscall.RawConn) error) func(context.Context, string, string) (net.Conn, error) {
-	return func(ctx context.Context, network, address string) (net.Conn, error) {
-		dialer := net.Dialer{Timeout: connectTimeout, Resolver: n.resolver, Control: control}
-		return dialer.DialContext(ctx, network, address)
-	}
-}
-
 func (n *network) roundTrip(request *http.Request, r reach) (*http.Response, error) {
 	if n.replacement != nil {
 		reply, err := n.replacement.RoundTrip(request)
@@ -84,7 +80,7 @@ func (n *network) roundTrip(request *http.Request, r reach) (*http.Response, err
 			return nil, err
 		}
 	}
-	return n.pools[r].RoundTrip(request)
+	return sendThrough(n.pools[r], request)
 }
 
 // checkBeforeProxy refuses a name that is known here not to be public. The proxy
