@@ -2,6 +2,7 @@ package sandboxfs
 
 import (
 	"path"
+	"runtime"
 	"slices"
 	"strings"
 )
@@ -86,6 +87,10 @@ func (c *compiler) addContext(context Context) {
 
 func (c *compiler) addGuest(guest *Guest) {
 	c.narrowed, c.readOnlyTool = true, guest.ReadOnly
+	if runtime.GOOS == "linux" {
+		// Its regular files hold the host's memory and environment, and so every secret.
+		c.forbidden = append(c.forbidden, "/proc")
+	}
 	for _, e := range guest.Joined {
 		c.joined = append(c.joined, c.offer(c.anchor(e.Path), e.Access))
 	}

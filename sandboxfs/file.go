@@ -28,6 +28,7 @@ type File struct {
 	sought  bool // the offset may be past the end
 	listed  bool
 	entries []fs.DirEntry // listed, and not yet returned
+	weight  int64         // the further open files that its listing counts as
 }
 
 // use runs do while the handle is certain to be open.
@@ -253,6 +254,6 @@ func (f *File) release() error {
 		return fs.ErrClosed
 	}
 	f.closed, f.entries = true, nil
-	f.fs.descriptors().refund(1)
+	f.fs.descriptors().refund(1 + f.weight)
 	return f.handle.close()
 }

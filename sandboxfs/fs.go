@@ -37,7 +37,7 @@ type Config struct {
 	Observe func(Event)
 }
 
-// Guest is what one guest was granted.
+// Guest is what one guest was granted. On Linux no grant covers /proc.
 type Guest struct {
 	// Grants are Read or Write, and add up. A path is "." for the workspace,
 	// relative to it, or absolute. Links in a relative path are not followed.

@@ -9,7 +9,8 @@ import (
 
 // Limits bound what one FS may use over its life. Zero means the default.
 type Limits struct {
-	// OpenFiles is how many files may be open at once: 256 by default.
+	// OpenFiles is how many files may be open at once: 256 by default. The
+	// listing of an open directory counts as one more for each MiB that it holds.
 	OpenFiles int
 	// WrittenBytes counts bytes written, and growth by an offset past the end
 	// or by Truncate: 1 GiB by default.

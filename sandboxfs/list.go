@@ -65,15 +65,20 @@ func (f *FS) ReadDir(name string) (entries []fs.DirEntry, err error) {
 // [os.File.ReadDir] does. It lists the directory as it was at the first call
 // since it was opened or rewound.
 func (f *File) ReadDir(n int) (entries []fs.DirEntry, err error) {
-	err = f.use("list", func(request) error {
+	err = f.use("list", func(r request) error {
 		if !f.isDir {
 			return syscall.ENOTDIR
 		}
 		if !f.listed {
-			if f.entries, err = f.list(); err != nil {
+			listing, err := f.list()
+			if err != nil {
 				return err
 			}
-			f.listed = true
+			weight := weigh(listing)
+			if err := f.fs.descriptors().spend(r, weight-f.weight); err != nil {
+				return err
+			}
+			f.listed, f.entries, f.weight = true, listing, weight
 		}
 		if n > 0 && len(f.entries) == 0 {
 			return io.EOF
@@ -85,6 +90,17 @@ func (f *File) ReadDir(n int) (entries []fs.DirEntry, err error) {
 		return nil
 	})
 	return entries, err
+}
+
+// weigh returns about how many MiB a listing holds. Each counts as an open file,
+// so that opening one large directory many times cannot exhaust memory.
+func weigh(listing []fs.DirEntry) int64 {
+	const perEntry = 128
+	var size int64
+	for _, entry := range listing {
+		size += int64(len(entry.Name())) + perEntry
+	}
+	return size >> 20
 }
 
 func (f *File) list() ([]fs.DirEntry, error) {

@@ -216,6 +216,20 @@ func TestLimitsStopAnOperationBeforeItChangesAnything(t *testing.T) {
 	w.ok(file.Close(), read(f, "f"))
 }
 
+func TestALargeListingCountsAsSeveralOpenFiles(t *testing.T) {
+	w := newWorld(t, "ws/f")
+	for i := range 3000 {
+		w.ok(os.Link(w.at("ws/f"), w.at(fmt.Sprintf("ws/%0250d", i))))
+	}
+	f := w.open(limits(Limits{OpenFiles: 3}))
+	first, err := f.OpenFile(".", Directory, 0)
+	w.ok(err)
+	second, err := f.OpenFile(".", Directory, 0)
+	w.ok(err, errOf(first.ReadDir(1)), errOf(first.Seek(0, io.SeekStart)), errOf(first.ReadDir(1)))
+	w.overLimit("limits.open_files", errOf(second.ReadDir(1)))
+	w.ok(first.Close(), errOf(second.ReadDir(1)), read(f, "f"))
+}
+
 func TestReadFileRefusesAHugeFile(t *testing.T) {
 	w := newWorld(t, "ws/f")
 	w.ok(os.Truncate(w.at("ws/f"), maxReadFile+1))
