@@ -104,7 +104,9 @@ func (s *scrubber) header(header http.Header) http.Header {
 	clean := make(http.Header, len(header))
 	for name, values := range header {
 		// The case of a name has been changed on the way.
-		if slices.ContainsFunc(s.forms, func(f form) bool { return strings.Contains(strings.ToLower(name), strings.ToLower(f.secret)) }) {
+		if slices.ContainsFunc(s.forms, func(f form) bool {
+			return len(f.secret) <= len(name) && strings.Contains(strings.ToLower(name), strings.ToLower(f.secret))
+		}) {
 			continue
 		}
 		for _, value := range values {

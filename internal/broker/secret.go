@@ -118,8 +118,10 @@ func (e *exchange) insert(s *Secret, h *hop, request *http.Request) error {
 	}
 	filled := at.encode(strings.Replace(at.text, s.Placeholder, value, 1))
 	at.put(filled)
+	// Another secret may be in this place already.
+	harmless := at.encode(e.sent.replace(at.text))
 	e.sent.add(value, s.Placeholder)
 	// Base64 depends on what the guest put around the secret, so learn this very one.
-	e.sent.learn(strings.TrimRight(filled, "="), strings.TrimRight(at.encode(at.text), "="))
+	e.sent.learn(strings.TrimRight(filled, "="), strings.TrimRight(harmless, "="))
 	return nil
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -136,5 +138,38 @@ func TestRequestsThatWouldDefeatScrubbingAreRefused(t *testing.T) {
 	wantError(t, err, abi.CodeFailed, "line break")
 	if s.requests.Load() != 0 {
 		t.Error("the server got a request")
+	}
+}
+
+func TestOfTwoSecretsInOnePlaceNeitherComesBack(t *testing.T) {
+	s := serve(t, func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.Header.Get("Authorization")) })
+	p := withKey(t, allow(t, s.URL), "127.0.0.1", "", "")
+	user := p.Secrets[0]
+	user.Name, user.Placeholder = "USER", Placeholder("USER")
+	user.Value = func(context.Context) (string, error) { return "account-name", nil }
+	p.Secrets = append(p.Secrets, user)
+	both := user.Placeholder + ":" + held
+	for _, sent := range []string{"Token " + both, "Basic " + toBase64(both)} {
+		response := must(t, newBroker(t, Config{}), p, abi.HTTPRequest{URL: s.URL, Headers: http.Header{"Authorization": {sent}}})
+		if got := string(response.Body); strings.TrimRight(got, "=") != strings.TrimRight(sent, "=") || s.last.Load().Header.Get("Authorization") == sent {
+			t.Errorf("%s came back as %s", sent, got)
+		}
+	}
+}
+
+func TestScrubbingDoesNotCopyALongCredentialForEachHeader(t *testing.T) {
+	s := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		for i := range 1000 {
+			w.Header().Set("H"+strconv.Itoa(i), "x")
+		}
+	})
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	must(t, newBroker(t, Config{}), withKey(t, allow(t, s.URL), "127.0.0.1", "", ""), abi.HTTPRequest{
+		URL: s.URL, Headers: http.Header{"Authorization": {strings.Repeat("A", 60_000) + held}},
+	})
+	runtime.ReadMemStats(&after)
+	if allocated := (after.TotalAlloc - before.TotalAlloc) >> 20; allocated > 50 {
+		t.Errorf("one request allocated %d MiB", allocated)
 	}
 }
