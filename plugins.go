@@ -30,7 +30,7 @@ type plugins struct {
 	secrets files.Watch
 	listed  []*install.Plugin
 	bound   map[*install.Plugin]Loaded
-	set     *wasm.Set
+	set     *wasm.Set // nil if it is out of date
 	// added has what [Host.Load] gave to plugins, by their ID.
 	added map[string]Extension
 }
@@ -40,8 +40,21 @@ func (h *Host) openPlugins() error {
 		Home: h.config.Home, Engine: h.engine, CacheDir: h.config.Engine.CacheDir, Network: h.config.Engine.Network,
 		DockerConfig: h.config.DockerConfig, Downloading: h.config.Downloading, Signers: h.config.Signers, Others: h.otherTools,
 	})
-	h.plugins = &plugins{host: h, installer: installer, set: &wasm.Set{}, added: map[string]Extension{}}
+	h.plugins = &plugins{host: h, installer: installer, bound: map[*install.Plugin]Loaded{}, added: map[string]Extension{}}
 	return err
+}
+
+func pluginID(home, name string) (string, error) {
+	h, err := Open(context.Background(), Config{Home: home})
+	if err != nil {
+		return "", err
+	}
+	defer h.Close()
+	plugin, err := h.Installer().Find(name)
+	if err != nil {
+		return "", err
+	}
+	return plugin.ID, nil
 }
 
 // otherTools returns the tools of the extensions that are not plugins. A
@@ -88,20 +101,20 @@ func (p *plugins) current() (*wasm.Set, error) {
 	defer p.mu.Unlock()
 	listed, err := p.installer.List()
 	newSecrets := len(listed) > 0 && p.secrets.Changed(secretfile.Path(p.host.config.Home))
-	if newSecrets || !slices.Equal(listed, p.listed) {
-		p.rebuild(listed, func(*install.Plugin) bool { return newSecrets })
+	if newSecrets || p.set == nil || !slices.Equal(listed, p.listed) {
+		p.rebuild(listed, newSecrets)
 	}
 	return p.set, err
 }
 
 // rebuild makes a new set, since steps may be reading the old one.
-func (p *plugins) rebuild(listed []*install.Plugin, stale func(*install.Plugin) bool) {
+func (p *plugins) rebuild(listed []*install.Plugin, stale bool) {
 	old := p.bound
 	p.listed, p.bound, p.set = listed, map[*install.Plugin]Loaded{}, &wasm.Set{}
 	for _, plugin := range listed {
 		loaded, known := old[plugin]
 		var err error
-		if known && !stale(plugin) {
+		if known && !stale {
 			delete(old, plugin)
 		} else if loaded, err = p.bind(plugin, p.added[plugin.ID]); err != nil {
 			p.set.Fail("the plugin "+plugin.Name, err)
@@ -156,9 +169,11 @@ func (p *plugins) add(added Extension) (Loaded, error) {
 	if err != nil {
 		return Loaded{}, err
 	}
-	defer loaded.close()
 	p.added[plugin.ID] = added
-	p.rebuild(p.listed, func(other *install.Plugin) bool { return other.ID == plugin.ID })
+	if old, ok := p.bound[plugin]; ok {
+		old.close()
+	}
+	p.bound[plugin], p.set = loaded, nil
 	return loaded, nil
 }
 
@@ -177,6 +192,6 @@ func (p *plugins) loaded() (all []Loaded) {
 func (p *plugins) close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.rebuild(nil, nil)
+	p.rebuild(nil, false)
 	p.installer.Close()
 }

@@ -48,10 +48,13 @@ func (h *Host) secretsOf(id string, extension Extension) (map[string]func(contex
 }
 
 // SetSecret stores a secret in a home folder for one extension, which is named
-// as for [Host.Load]. An empty value removes it. It takes effect when the
-// extension is next loaded, and only with a secret grant.
+// as for [Host.Load]. An empty value removes it. It takes effect only with a
+// secret grant: for a plugin at the next step, and otherwise at the next load.
 func SetSecret(home string, extension Extension, name, value string) error {
 	id, err := extension.identify()
+	if extension.Installed {
+		id, err = pluginID(home, extension.Name)
+	}
 	switch {
 	case err != nil:
 		return err

@@ -135,7 +135,7 @@ func (i *Installer) loadLater(p *Plugin) (*wasm.Module, error) {
 func (i *Installer) readModule(p *Plugin) ([]byte, error) {
 	code, err := i.store.readBlob(p.Module.Digest, i.config.Engine.Limits().Module)
 	if err != nil {
-		return nil, fmt.Errorf("the stored module of %s cannot be used: %w; to fetch it again, run `%s`", p.Name, err, p.installCommand())
+		return nil, fmt.Errorf("the stored module of %s cannot be used: %w; to fetch it again, run `%s`", p.Name, err, p.InstallCommand())
 	}
 	return code, nil
 }

@@ -175,8 +175,8 @@ func nameFromSource(source string) string {
 	return strings.Trim(notInName.ReplaceAllString(name, "-"), "-")
 }
 
-// installCommand returns what a person types to fetch the plugin again.
-func (p *Plugin) installCommand() string {
+// InstallCommand returns what a person types to install the plugin from its source.
+func (p *Plugin) InstallCommand() string {
 	words := []string{"wasmhost", "install", printable.ShellWord(p.Source)}
 	if p.Name != p.Published {
 		words = slices.Concat(words, []string{"--as", p.Name})

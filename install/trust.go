@@ -73,7 +73,7 @@ func (o *Offer) judgeSuccession(old, next *Plugin, downgrade bool) error {
 	case !known:
 	case order < 0 && !downgrade:
 		return fmt.Errorf("the source has %s %s, which is older than the installed %s: to go back to it, run `%s --downgrade`",
-			next.Published, next.Version, old.Version, next.installCommand())
+			next.Published, next.Version, old.Version, next.InstallCommand())
 	case order < 0:
 		o.warn("It is older than the installed version, %s.", old.Version)
 	case order == 0 && next.Signer != "" && next.Module.Digest != old.Module.Digest:

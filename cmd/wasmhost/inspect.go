@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -14,6 +16,7 @@ import (
 	"github.com/wasmhost/wasmhost"
 	"github.com/wasmhost/wasmhost/abi"
 	"github.com/wasmhost/wasmhost/host/wasm"
+	"github.com/wasmhost/wasmhost/install"
 	"github.com/wasmhost/wasmhost/internal/printable"
 	"github.com/wasmhost/wasmhost/internal/units"
 )
@@ -21,10 +24,11 @@ import (
 func inspectCommand() *cobra.Command {
 	var asJSON bool
 	command := &cobra.Command{
-		Use:   "inspect FILE|DIR|NAME",
+		Use:   "inspect FILE|DIR|PLUGIN|NAME",
 		Short: "Show a module's tools and the grants that it asks for",
 		Long: "Show a module's tools, settings and the grants that it asks for. A module whose\n" +
-			"manifest is not stamped into it runs once, with no grants, to describe itself.",
+			"manifest is not stamped into it runs once, with no grants, to describe itself.\n" +
+			"For an installed plugin, also show its source, signer, grants and settings.",
 		Example: `  wasmhost inspect tool.wasm
   wasmhost inspect ./guests/editor --json
   wasmhost inspect echo`,
@@ -36,6 +40,10 @@ func inspectCommand() *cobra.Command {
 				return err
 			}
 			defer h.Close()
+			// A bare name is the plugin's, even beside a folder of that name.
+			if plugin, _ := installedAs(args[0]); plugin != nil && plugin.Err == nil {
+				return inspectPlugin(plugin, asJSON)
+			}
 			description, err := describe(command.Context(), h, args[0])
 			switch {
 			case err != nil:
@@ -48,6 +56,31 @@ func inspectCommand() *cobra.Command {
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "print the digest, kind and whole manifest as JSON")
 	return command
+}
+
+func inspectPlugin(p *install.Plugin, asJSON bool) error {
+	if asJSON {
+		return printJSON(struct {
+			wasm.Description
+			Plugin    listedPlugin      `json:"plugin"`
+			Namespace string            `json:"namespace"`
+			Settings  map[string]string `json:"settings,omitempty"`
+		}{p.Module, listed(p), p.Namespace, p.Settings})
+	}
+	module := p.Module
+	module.Manifest.Name, module.Manifest.Version, module.Manifest.Namespace = p.Name, p.Version, p.Namespace
+	var text strings.Builder
+	row := func(label, value string) { fmt.Fprintf(&text, "%-9s%s\n", label, printable.Line(value)) }
+	row("source", p.Source)
+	row("signer", cmp.Or(p.Signer, "none"))
+	row("granted", cmp.Or(strings.Join(p.Grants, ", "), "nothing"))
+	for _, key := range slices.Sorted(maps.Keys(p.Settings)) {
+		row("set", key+"="+p.Settings[key])
+	}
+	if p.Previous != nil {
+		row("rollback", p.Previous.Version+" "+p.Previous.Module.Digest)
+	}
+	return printText(descriptionTable(module) + "\n" + text.String())
 }
 
 func describe(ctx context.Context, h *wasmhost.Host, what string) (wasm.Description, error) {

@@ -84,6 +84,8 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(
 		callCommand(), runCommand(), toolsCommand(), explainCommand(), inspectCommand(),
 		dispatchCommand(), secretCommand(), versionCommand(),
+		installCommand(), uninstallCommand(), listCommand(), updateCommand(), rollbackCommand(), syncCommand(),
+		grantCommand(), revokeCommand(), setCommand(),
 	)
 	return root
 }

@@ -23,9 +23,9 @@ func secretCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "secret",
 		Short: "Store or remove an extension's secrets",
-		Long: "Store or remove a secret for one extension. EXTENSION is a built-in one, one named in\n" +
-			"config.toml, or the path of a module. The guest never sees the value, and can use it\n" +
-			"only with a grant secret:NAME@HOST.",
+		Long: "Store or remove a secret for one extension. EXTENSION is a plugin, a built-in one,\n" +
+			"one named in config.toml, or the path of a module. The guest never sees the value, and\n" +
+			"can use it only with a grant secret:NAME@HOST.",
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
@@ -33,7 +33,7 @@ func secretCommand() *cobra.Command {
 		Use:   "set EXTENSION NAME",
 		Short: "Store a secret, read from stdin",
 		Example: `  wasmhost secret set imagegen OPENAI_API_KEY
-  gh auth token | wasmhost secret set ./github.wasm GITHUB_TOKEN`,
+  gh auth token | wasmhost secret set github GITHUB_TOKEN`,
 		Args: needs(2, 2),
 		RunE: func(_ *cobra.Command, args []string) error {
 			return changeSecret(args[0], args[1], readSecret)
@@ -64,7 +64,7 @@ func changeSecret(what, name string, read func() (string, error)) error {
 }
 
 // configured returns the extension that a word on the command line means: one
-// of config.toml, a built-in one, or else the module at that path.
+// of config.toml, a built-in one, a plugin, or else the module at that path.
 func configured(word string) (wasmhost.Extension, error) {
 	home, _ := homeDirs()
 	config, err := wasmhost.ReadHome(home)
@@ -79,8 +79,11 @@ func configured(word string) (wasmhost.Extension, error) {
 	if slices.Contains(builtin.Names, word) {
 		return wasmhost.Extension{Name: word}, nil
 	}
+	if plugin, err := installedAs(word); err != nil || plugin != nil {
+		return wasmhost.Extension{Name: word, Installed: true}, err
+	}
 	if _, err := os.Stat(word); err != nil {
-		return wasmhost.Extension{}, fmt.Errorf("there is no file, folder or extension %q: name a module's path, an extension of config.toml, or one of %s",
+		return wasmhost.Extension{}, fmt.Errorf("there is no file, folder or extension %q: name a module's path, a plugin, an extension of config.toml, or one of %s",
 			word, strings.Join(builtin.Names, ", "))
 	}
 	return wasmhost.Extension{Path: word}, nil
