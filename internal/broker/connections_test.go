@@ -48,9 +48,10 @@ func TestConnectionsAreKeptForReuseButNotWithoutBound(t *testing.T) {
 	s := httptest.NewUnstartedServer(http.HandlerFunc(echo))
 	s.EnableHTTP2 = true
 	s.Config.ConnState = func(_ net.Conn, state http.ConnState) {
-		if state == http.StateNew {
+		switch state {
+		case http.StateNew:
 			opened.Add(1)
-		} else if state == http.StateClosed {
+		case http.StateClosed:
 			closed.Add(1)
 		}
 	}
