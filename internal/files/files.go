@@ -28,7 +28,7 @@ func Read(path string, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	if info.Size() > limit {
-		return nil, tooLarge(limit)
+		return nil, TooLarge(limit)
 	}
 	return readAll(file, info.Size(), limit)
 }
@@ -40,12 +40,13 @@ func readAll(from io.Reader, expected, limit int64) ([]byte, error) {
 	data := bytes.NewBuffer(make([]byte, 0, expected+bytes.MinRead))
 	n, err := data.ReadFrom(io.LimitReader(from, limit+1))
 	if n > limit {
-		return nil, tooLarge(limit)
+		return nil, TooLarge(limit)
 	}
 	return data.Bytes(), err
 }
 
-func tooLarge(limit int64) error {
+// TooLarge returns the error for input that passes limit.
+func TooLarge(limit int64) error {
 	return fmt.Errorf("%w: the limit is %s", ErrTooLarge, units.Bytes(limit))
 }
 

@@ -86,7 +86,11 @@ func ReadKey(path string, password func() (string, error)) (PrivateKey, error) {
 	var key minisign.PrivateKey
 	if text = clean(text); !minisign.IsEncrypted(text) {
 		if key.UnmarshalText(text) != nil {
-			return PrivateKey{}, fmt.Errorf("%s is not a minisign secret key: name the .key file, not the .pub one", path)
+			return PrivateKey{}, fmt.Errorf("%s is not a minisign secret key: it must be the .key file, unchanged and in UTF-8", path)
+		}
+		// Without a password, the file has no checksum.
+		if !minisign.Verify(PrivateKey{key}.public(), nil, minisign.Sign(key, nil)) {
+			return PrivateKey{}, fmt.Errorf("%s is damaged: restore it from a copy", path)
 		}
 		return PrivateKey{key}, nil
 	}

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
+	"strings"
 
 	"aead.dev/minisign"
 
@@ -49,7 +51,31 @@ func Sign(key PrivateKey, code []byte, name, version string) ([]byte, error) {
 	if _, err := io.Copy(io.Discard, hashed); err != nil {
 		return nil, err
 	}
-	return hashed.SignWithComments(key.key, comment, "signature of a wasmhost plugin"), nil
+	return hashed.SignWithComments(key.key, comment, "key "+key.Public()), nil
+}
+
+// KeyOf returns the key to check a signature against: the one of known that has
+// its id, or else the one in its untrusted comment. minisign's format has no
+// other place for a key.
+func KeyOf(signature []byte, known []string) (string, error) {
+	parsed, err := parseSignature(signature)
+	if err != nil {
+		return "", err
+	}
+	for _, text := range slices.Concat(known, strings.Fields(parsed.UntrustedComment)) {
+		if key, err := parsePublic(text); err == nil && key.ID() == parsed.KeyID {
+			return key.String(), nil
+		}
+	}
+	return "", fmt.Errorf("the signature was made by key %s, which is neither a known signer nor in the signature: "+
+		"the publisher must sign with minisign -c 'key PUBLIC_KEY'", formatID(parsed.KeyID))
+}
+
+func parseSignature(text []byte) (parsed minisign.Signature, err error) {
+	if err := parsed.UnmarshalText(clean(text)); err != nil {
+		return parsed, fmt.Errorf("the signature is damaged (%w): ask the publisher to sign again", err)
+	}
+	return parsed, nil
 }
 
 // Verify checks the text of a .minisig file, prehashed or legacy, against a
@@ -59,15 +85,14 @@ func Verify(code, signature []byte, key string) (*Signature, error) {
 	if err != nil {
 		return nil, err
 	}
-	signature = clean(signature)
-	var parsed minisign.Signature
-	if err := parsed.UnmarshalText(signature); err != nil {
-		return nil, fmt.Errorf("the signature is damaged (%w): ask the publisher to sign again", err)
+	parsed, err := parseSignature(signature)
+	if err != nil {
+		return nil, err
 	}
 	if parsed.KeyID != public.ID() {
 		return nil, fmt.Errorf("the signature was made by key %s, not by the signer's key %s", formatID(parsed.KeyID), formatID(public.ID()))
 	}
-	if !minisign.Verify(public, code, signature) {
+	if !minisign.Verify(public, code, clean(signature)) {
 		return nil, errors.New("the signature does not match: the module or the signed comment was changed after signing")
 	}
 	name, version, err := parseComment(parsed.TrustedComment)

@@ -1,94 +1,89 @@
-// Package source fetches modules from where they are published.
+// Package source fetches modules from where they are published, publishes them,
+// and keeps the user's marketplaces. docs/marketplaces.md has the formats.
 package source
 
 import (
+	"cmp"
 	"context"
-	"crypto/sha256"
 	"crypto/x509"
-	"fmt"
 	"io"
 	"net/url"
-	"os"
-	"path/filepath"
+	"sync"
 	"time"
 
-	"github.com/wasmhost/wasmhost/internal/build"
-	"github.com/wasmhost/wasmhost/internal/files"
+	"github.com/wasmhost/wasmhost/internal/broker"
 	"github.com/wasmhost/wasmhost/internal/signing"
 )
 
 // Config says where a Client keeps things and how it reaches the network.
 type Config struct {
+	// Home holds the list of marketplaces, and CacheDir what they last offered.
 	Home, CacheDir string
 	MaxModule      int64
-	RootCAs        *x509.CertPool
-	Proxy          *url.URL
-	DockerConfig   string
-	Progress       func(what string, total int64) io.WriteCloser
+	// RootCAs, Proxy and PrivateHosts are as in [broker.Config].
+	RootCAs      *x509.CertPool
+	Proxy        *url.URL
+	PrivateHosts []string
+	// DockerConfig is the path of Docker's config.json, or empty for no logins.
+	DockerConfig string
+	// Signers are public keys that the user knows. One is used for a signature
+	// that does not bring its key.
+	Signers []string
+	// Progress, if set, returns a writer that is given each download as it
+	// arrives. A total below zero is unknown.
+	Progress func(what string, total int64) io.WriteCloser
 }
 
-// A Client fetches modules.
-type Client struct{ config Config }
+// A Client is safe for concurrent use.
+type Client struct {
+	config Config
+	// patience is how long a server may be silent.
+	patience time.Duration
+	now      func() time.Time
+
+	// life is the context of the refreshes.
+	life      context.Context
+	end       context.CancelFunc
+	refreshes sync.WaitGroup
+
+	mu     sync.Mutex
+	broker *broker.Broker
+	cached map[Marketplace]*cached
+}
 
 // An Artifact is a fetched module.
 type Artifact struct {
+	// Source fetches the same plugin again, from any folder.
 	Source, Marketplace string
 	Code                []byte
 	Digest              string
-	Signature           *Signature
-	Entry               *Entry
+	// Signature is nil if the module has none. The caller must compare its name
+	// and version with the manifest's.
+	Signature *Signature
+	// Entry is nil unless the module came through a marketplace.
+	Entry *Entry
 }
 
 // A Signature is one that was verified.
 type Signature = signing.Signature
 
-// An Entry is what a marketplace says of a plugin.
-type Entry struct {
-	Name, Marketplace, Version, Description, Digest, Signer, Source string
-	Connectors                                                      []Connector
-	RemoteID                                                        string
-	HasSkills                                                       bool
-	MCPServers                                                      []string
-}
-
-// A Connector is a remote MCP server.
-type Connector struct{ ID, Name, Description, URL, InstallURL string }
-
-// New returns a client.
+// New returns a client. It reads nothing and connects to nothing yet.
 func New(config Config) *Client {
-	if config.MaxModule == 0 {
-		config.MaxModule = 128 << 20
-	}
-	return &Client{config}
+	config.MaxModule = cmp.Or(config.MaxModule, 128<<20)
+	c := &Client{config: config, patience: 30 * time.Second, now: time.Now, cached: map[Marketplace]*cached{}}
+	c.life, c.end = context.WithCancel(context.Background())
+	return c
 }
 
-// Fetch returns the module in a file or a folder of Go source.
-func (c *Client) Fetch(ctx context.Context, source, wantDigest string) (*Artifact, error) {
-	path, err := filepath.Abs(source)
-	if err != nil {
-		return nil, err
+// Close stops the refreshes that are under way.
+func (c *Client) Close() {
+	c.mu.Lock()
+	c.end()
+	c.mu.Unlock()
+	c.refreshes.Wait()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.broker != nil {
+		c.broker.Close()
 	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, err
-	}
-	a := &Artifact{Source: path}
-	if info.IsDir() {
-		a.Code, err = build.Go(ctx, path, c.config.CacheDir)
-	} else {
-		a.Code, err = files.Read(path, c.config.MaxModule)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if a.Digest = fmt.Sprintf("sha256:%x", sha256.Sum256(a.Code)); wantDigest != "" && wantDigest != a.Digest {
-		return nil, fmt.Errorf("the module's digest is %s, not %s", a.Digest, wantDigest)
-	}
-	return a, nil
 }
-
-// Entries returns the entries of all marketplaces, of which there are none yet.
-func (c *Client) Entries(context.Context, time.Duration) ([]Entry, []error) { return nil, nil }
-
-// Close ends the client's work.
-func (c *Client) Close() {}
