@@ -52,6 +52,8 @@ type Loaded struct {
 	*wasm.Extension
 	// Config is what it was loaded with, its Name filled in and its Path absolute.
 	Config Extension
+
+	hasSecrets bool
 }
 
 func (e Extension) isBuiltIn() bool { return e.Path == "" && e.Module == nil }
@@ -144,7 +146,7 @@ func (h *Host) Load(ctx context.Context, extension Extension) (loaded Loaded, er
 	if module.Description().Kind == wasm.Command {
 		binding.Namespace = extension.Name // a command has no manifest to give one
 	}
-	loaded.Config = extension
+	loaded.Config, loaded.hasSecrets = extension, len(binding.Secrets) > 0
 	if loaded.Extension, err = module.Bind(binding); err != nil {
 		if extension.Module == nil {
 			module.Close()

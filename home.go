@@ -76,6 +76,7 @@ func configure(file configfile.File, home string) (config Config, err error) {
 		},
 		Turn: host.TurnConfig{Model: file.Model.Name, ReasoningEffort: file.Model.ReasoningEffort, Truncation: file.Model.Truncation.Value},
 	}
+	config.Serve, config.TokenEnv = serveOf(file.Serve, config.Turn), file.Serve.Tokens
 	for _, list := range []struct {
 		access sandboxfs.Access
 		paths  []string

@@ -13,11 +13,13 @@ import (
 // The one secret that is bound without the user's word. Its guest is ours.
 const imagegenID, imagegenKey = "builtin:imagegen", "OPENAI_API_KEY"
 
-func (h *Host) getenv(name string) string {
-	if h.config.Getenv == nil {
+func (h *Host) getenv(name string) string { return h.config.getenv(name) }
+
+func (c *Config) getenv(name string) string {
+	if c.Getenv == nil {
 		return ""
 	}
-	return h.config.Getenv(name)
+	return c.Getenv(name)
 }
 
 // secretsOf gathers an extension's secrets, the more deliberate over the less.

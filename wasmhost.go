@@ -21,6 +21,7 @@ import (
 	"sync"
 
 	"github.com/wasmhost/wasmhost/host"
+	"github.com/wasmhost/wasmhost/host/mcp"
 	"github.com/wasmhost/wasmhost/host/wasm"
 	"github.com/wasmhost/wasmhost/internal/storage"
 	"github.com/wasmhost/wasmhost/registry"
@@ -68,6 +69,11 @@ type Config struct {
 	Hooks []host.Hook
 	// Turn is what [Host.TurnConfig] returns.
 	Turn host.TurnConfig
+
+	// Serve is for an MCP server, whose Open can be [Host.NewMCPSession]. TokenEnv
+	// names the variable that holds each user's token; see [Config.Tokens].
+	Serve    mcp.Config
+	TokenEnv map[string]string
 }
 
 // A Host is one tenant's extensions and policy. It is safe for concurrent use.

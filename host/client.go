@@ -3,7 +3,12 @@ package host
 import (
 	"context"
 	"encoding/json"
+	"errors"
 )
+
+// ErrNobodyToAsk is wrapped by the error of a [Client]'s Ask when the question
+// cannot reach the user, so that a tool can say what to do instead.
+var ErrNobodyToAsk = errors.New("there is nobody to ask")
 
 // A Client is the program through which the user takes part in a session.
 type Client struct {

@@ -48,6 +48,8 @@ type Config struct {
 	Dynamic []DynamicTool
 	// Reviewer restricts the session to the tools of Core.
 	Reviewer bool
+	// Withhold leaves tools out of every step; see [registry.PlanConfig].
+	Withhold func(*registry.Tool) (reason, fix string)
 
 	// Client says who the user is reached through.
 	Client Client
@@ -78,6 +80,7 @@ type Session struct {
 	facts    registry.Facts
 	core     []registry.Contributor
 	reviewer bool
+	withhold func(*registry.Tool) (reason, fix string)
 	dynamic  *dynamicTools
 	lastPlan atomic.Pointer[registry.Plan]
 
@@ -112,6 +115,7 @@ func NewSession(tools *registry.Registry, config Config) *Session {
 		facts:     config.Facts,
 		core:      slices.Clone(config.Core),
 		reviewer:  config.Reviewer,
+		withhold:  config.Withhold,
 		dynamic:   newDynamicTools(config.Dynamic),
 		ready:     config.Ready,
 		stores:    registry.Stores{Session: registry.NewMemoryStore(), Thread: registry.NewMemoryStore(), Storage: config.Storage},

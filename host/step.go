@@ -36,6 +36,7 @@ func (t *Turn) NextStep(ctx context.Context) (*Step, error) {
 		Core:     s.core,
 		Dynamic:  []registry.Contributor{s.dynamic},
 		Reviewer: s.reviewer,
+		Withhold: s.withhold,
 		Previous: previous,
 	})
 	if err := t.stopped(ctx); err != nil {

@@ -18,6 +18,9 @@ type PlanConfig struct {
 	Core, Dynamic []Contributor
 	// Reviewer leaves only the tools of Core.
 	Reviewer bool
+	// Withhold, if set, is asked about each tool that would register. One that
+	// it gives a reason for does not exist for the step, as if it were gated.
+	Withhold func(*Tool) (reason, fix string)
 	// Previous is the session's last plan, if any. Its search index and its
 	// checks are reused where they still apply.
 	Previous *Plan
@@ -34,6 +37,7 @@ type Plan struct {
 	hosted     []Spec
 
 	closedGates map[Name]Explanation
+	withhold    func(*Tool) (reason, fix string)
 	answers     []answer
 	refusals    []Explanation
 	problems    []error
@@ -54,7 +58,7 @@ type answer struct {
 // Plan asks every contributor, and decides the tools of a step. A contributor
 // that fails or panics costs only its own tools; see [Plan.Problems].
 func (r *Registry) Plan(ctx context.Context, config PlanConfig) *Plan {
-	p := &Plan{closedGates: closedGates(r.gates, config.Facts)}
+	p := &Plan{closedGates: closedGates(r.gates, config.Facts), withhold: config.Withhold}
 	var known map[Name]*Tool
 	if previous := config.Previous; previous != nil {
 		known, p.memory = previous.byName, previous.memory
@@ -167,6 +171,12 @@ func (p *Plan) register(tool *Tool, known map[Name]*Tool) {
 		return
 	}
 	tool.FlatName = p.freeFlatName(tool.Name)
+	if p.withhold != nil {
+		if reason, fix := p.withhold(tool); reason != "" {
+			p.refuse(tool, Explanation{Cause: CauseGated, Reason: reason, Fix: fix})
+			return
+		}
+	}
 	p.tools, p.byName[tool.Name], p.byFlat[tool.FlatName] = append(p.tools, tool), tool, tool
 }
 

@@ -47,18 +47,23 @@ func (p *Plan) addToolSearch(known map[Name]*Tool) {
 
 // Search returns up to limit deferred tools that match query, best first.
 func (p *Plan) Search(query string, limit int) []*Tool {
-	var deferred []*Tool
+	return p.SearchAmong((*Tool).deferred, query, limit)
+}
+
+// SearchAmong is like [Plan.Search], for the tools that pick returns true for.
+func (p *Plan) SearchAmong(pick func(*Tool) bool, query string, limit int) []*Tool {
+	var picked []*Tool
 	var sources []searchSource
 	for _, tool := range p.tools {
-		if tool.deferred() {
-			deferred = append(deferred, tool)
+		if pick(tool) {
+			picked = append(picked, tool)
 			sources = append(sources, searchSource{tool.Name, tool.NamespaceDescription,
 				tool.Spec.Description, tool.Spec.Parameters, tool.Traits.SearchText})
 		}
 	}
 	var found []*Tool
 	for _, at := range p.memory.indexOf(sources).Search(query, limit) {
-		found = append(found, deferred[at])
+		found = append(found, picked[at])
 	}
 	return found
 }

@@ -22,6 +22,10 @@ func (o *options) open(ctx context.Context, tool string) (*wasmhost.Host, error)
 	if err != nil {
 		return nil, err
 	}
+	return o.openWith(ctx, config, tool)
+}
+
+func (o *options) openWith(ctx context.Context, config wasmhost.Config, tool string) (*wasmhost.Host, error) {
 	h, err := wasmhost.Open(ctx, config)
 	if err != nil {
 		return nil, err
@@ -58,7 +62,10 @@ func (o *options) apply(ctx context.Context, h *wasmhost.Host, config wasmhost.C
 	for _, path := range o.load {
 		module, err := h.ReadModule(ctx, path)
 		if err != nil {
-			return fmt.Errorf("cannot load %s: %w", path, err)
+			if err = fmt.Errorf("cannot load %s: %w", path, err); !o.skipBroken {
+				return err
+			}
+			say("wasmhost: warning", err.Error())
 		}
 		t := &target{wasmhost.Extension{Name: nameOf(path), Path: path, Module: module}, true}
 		if len(o.load) > 1 {
@@ -80,13 +87,16 @@ func (o *options) apply(ctx context.Context, h *wasmhost.Host, config wasmhost.C
 	if err := o.distribute(targets, unnamed); err != nil {
 		return err
 	}
-	for _, t := range targets {
+	for i, t := range targets {
 		// A limit on the command line also beats one of the extension's own.
 		if o.timeout != "" {
 			t.Limits.Timeout, t.changed = config.Engine.Limits.Timeout, true
 		}
 		if o.memory != "" {
 			t.Limits.Memory, t.changed = config.Engine.Limits.Memory, true
+		}
+		if i < len(o.load) {
+			o.byHand, t.changed = append(o.byHand, t.Extension), t.Module != nil
 		}
 		if !t.changed {
 			continue

@@ -19,6 +19,10 @@ type options struct {
 	load, allow, set, secret, deny      []string
 	workspace, sandbox, timeout, memory string
 	trace                               bool
+	// skipBroken makes a module that --load cannot load a warning.
+	skipBroken bool
+	// byHand is what --load named, once a host is open.
+	byHand []wasmhost.Extension
 }
 
 func (o *options) addSandboxFlags(flags *pflag.FlagSet) {

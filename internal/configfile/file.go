@@ -55,7 +55,22 @@ type File struct {
 	Plugins struct {
 		Signers []string `toml:"signers"`
 	} `toml:"plugins"`
+	Serve      Serve                `toml:"serve"`
 	Extensions map[string]Extension `toml:"extensions"`
+}
+
+// Serve is the table of the MCP server.
+type Serve struct {
+	Only           []string          `toml:"only"`
+	MaxMessage     Size              `toml:"max_message"`
+	MaxCalls       Count             `toml:"max_calls"`
+	MaxSessions    Count             `toml:"max_sessions"`
+	SessionTimeout Duration          `toml:"session_timeout"`
+	AskTimeout     Duration          `toml:"ask_timeout"`
+	DrainTimeout   Duration          `toml:"drain_timeout"`
+	Hosts          []string          `toml:"hosts"`
+	Origins        []string          `toml:"origins"`
+	Tokens         map[string]string `toml:"tokens"`
 }
 
 // Limits is a table of limits, each zero unless it is set.
