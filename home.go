@@ -95,6 +95,9 @@ func configure(file configfile.File, home string) (config Config, err error) {
 		}
 		config.Extensions = append(config.Extensions, extension)
 	}
+	if config.MCPServers, err = serversOf(file.MCPServers, home); err != nil {
+		return config, err
+	}
 	config.Engine.Network, err = networkOf(file, home)
 	return config, err
 }

@@ -57,9 +57,14 @@ func SetSecret(home string, extension Extension, name, value string) error {
 	if extension.Installed {
 		id, err = pluginID(home, extension.Name)
 	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
+	}
+	return setSecret(home, id, extension.Name, name, value)
+}
+
+func setSecret(home, id, owner, name, value string) error {
+	switch {
 	case home == "":
 		return errors.New("there is no home folder to keep secrets in: set WASMHOST_HOME")
 	case !grant.ValidSecretName(name):
@@ -67,7 +72,7 @@ func SetSecret(home string, extension Extension, name, value string) error {
 	}
 	had, err := secretfile.Set(home, id, name, value)
 	if err == nil && !had && value == "" {
-		return fmt.Errorf("%s has no stored secret %s", extension.Name, name)
+		return fmt.Errorf("%s has no stored secret %s", owner, name)
 	}
 	return err
 }

@@ -52,6 +52,8 @@ type Config struct {
 	// Extensions are loaded by Open. One that fails to load costs only its own
 	// tools, and plans report it.
 	Extensions []Extension
+	// MCPServers are further sources of tools. They run outside the sandbox.
+	MCPServers []MCPServer
 	// Register adds the program's own tools, gates, observers and event sink.
 	Register func(*registry.Builder)
 	// Building, if set, is called when a folder of source starts to build. The
@@ -83,18 +85,20 @@ type Host struct {
 	registry *registry.Registry
 	// forbidden has the paths that no guest may touch.
 	forbidden []string
+	upstreams mcp.Upstreams
 	// These are in the order in which they register.
 	builtIn wasm.Set
 	plugins *plugins
 	byHand  wasm.Set
 
-	mu     sync.Mutex
-	loaded []Loaded
+	mu      sync.Mutex
+	loaded  []Loaded
+	servers map[string]MCPServer
 }
 
 // Open returns a host with its extensions loaded.
 func Open(ctx context.Context, config Config) (_ *Host, err error) {
-	h := &Host{config: config, engine: config.Shared}
+	h := &Host{config: config, engine: config.Shared, servers: map[string]MCPServer{}}
 	executable, _ := os.Executable()
 	for _, path := range []string{config.Home, config.Engine.CacheDir, executable} {
 		if path == "" {
@@ -108,6 +112,11 @@ func Open(ctx context.Context, config Config) (_ *Host, err error) {
 	if _, err := h.Environment(""); err != nil {
 		return nil, err
 	}
+	for _, server := range config.MCPServers {
+		if err := h.AddMCPServer(server); err != nil {
+			return nil, err
+		}
+	}
 	if h.engine == nil {
 		if h.engine, err = wasm.NewEngine(config.Engine); err != nil {
 			return nil, err
@@ -119,7 +128,7 @@ func Open(ctx context.Context, config Config) (_ *Host, err error) {
 		}
 		return nil, err
 	}
-	builder := registry.NewBuilder()
+	builder := registry.NewBuilder().MCPTools(&h.upstreams)
 	if config.Register != nil {
 		config.Register(builder)
 	}
@@ -133,6 +142,7 @@ func Open(ctx context.Context, config Config) (_ *Host, err error) {
 
 // Close frees the extensions once their calls have ended. Close the sessions first.
 func (h *Host) Close() error {
+	h.upstreams.Close()
 	for _, loaded := range h.notInstalled() {
 		h.Unload(loaded.ID())
 	}

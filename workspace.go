@@ -61,6 +61,9 @@ func (h *Host) protect(context sandboxfs.Context) sandboxfs.Context {
 			context.ReadOnlyPaths = append(context.ReadOnlyPaths, path)
 		}
 	}
+	for _, server := range slices.Concat(h.config.MCPServers, h.MCPServers()) {
+		context.ReadOnlyPaths = append(context.ReadOnlyPaths, server.programs()...)
+	}
 	return context
 }
 

@@ -196,6 +196,7 @@ func (o *options) withStep(ctx context.Context, tool string, work func(*host.Ste
 		return err
 	}
 	defer h.Close()
+	dropUnrelatedServers(h, tool)
 	session, err := h.NewSession(host.Config{Events: printEvent})
 	if err != nil {
 		return err

@@ -25,7 +25,8 @@ func secretCommand() *cobra.Command {
 		Short: "Store or remove an extension's secrets",
 		Long: "Store or remove a secret for one extension. EXTENSION is a plugin, a built-in one,\n" +
 			"one named in config.toml, or the path of a module. The guest never sees the value, and\n" +
-			"can use it only with a grant secret:NAME@HOST.",
+			"can use it only with a grant secret:NAME@HOST. EXTENSION may also be an MCP server of\n" +
+			"config.toml, as mcp:NAME if an extension has that name too.",
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
@@ -51,7 +52,7 @@ func secretCommand() *cobra.Command {
 }
 
 func changeSecret(what, name string, read func() (string, error)) error {
-	extension, err := configured(what)
+	set, err := secretSetter(what)
 	if err != nil {
 		return err
 	}
@@ -59,8 +60,24 @@ func changeSecret(what, name string, read func() (string, error)) error {
 	if err != nil {
 		return err
 	}
+	return failed(set(name, value))
+}
+
+// secretSetter returns what stores the secrets of an MCP server or else an extension.
+func secretSetter(word string) (func(name, value string) error, error) {
 	home, _ := homeDirs()
-	return failed(wasmhost.SetSecret(home, extension, name, value))
+	config, err := wasmhost.ReadHome(home)
+	if err != nil {
+		return nil, err
+	}
+	extension, err := configured(word)
+	for _, server := range config.MCPServers {
+		// A file that happens to have the name does not count.
+		if word == "mcp:"+server.Name || word == server.Name && (err != nil || extension.Name == "") {
+			return func(name, value string) error { return wasmhost.SetServerSecret(home, server, name, value) }, nil
+		}
+	}
+	return func(name, value string) error { return wasmhost.SetSecret(home, extension, name, value) }, err
 }
 
 // configured returns the extension that a word on the command line means: one

@@ -139,3 +139,14 @@ func (b *cappedBuffer) Write(data []byte) (int, error) {
 	b.data = append(b.data, data...)
 	return len(data), nil
 }
+
+// Scrub returns a function that takes these values out of a text. Empty ones are ignored.
+func Scrub(values ...string) func(string) string {
+	s := new(scrubber)
+	for _, value := range values {
+		if value != "" {
+			s.add(value, "REDACTED")
+		}
+	}
+	return s.replace
+}

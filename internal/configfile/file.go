@@ -57,6 +57,7 @@ type File struct {
 	} `toml:"plugins"`
 	Serve      Serve                `toml:"serve"`
 	Extensions map[string]Extension `toml:"extensions"`
+	MCPServers map[string]MCPServer `toml:"mcp_servers"`
 }
 
 // Serve is the table of the MCP server.
@@ -96,6 +97,23 @@ type Extension struct {
 	Settings map[string]Setting `toml:"settings"`
 	Secrets  map[string]string  `toml:"secrets"`
 	Limits   Limits             `toml:"limits"`
+}
+
+// An MCPServer is the table of one server. docs/mcp-servers.md describes each key.
+type MCPServer struct {
+	Enabled        *bool              `toml:"enabled"`
+	Command        string             `toml:"command"`
+	Args           []string           `toml:"args"`
+	Cwd            string             `toml:"cwd"`
+	Env            map[string]Setting `toml:"env"`
+	EnvVars        []string           `toml:"env_vars"`
+	Secrets        []string           `toml:"secrets"`
+	URL            string             `toml:"url"`
+	TokenEnv       string             `toml:"token_env"`
+	Exposure       string             `toml:"exposure"`
+	Parallel       bool               `toml:"parallel"`
+	StartupTimeout Duration           `toml:"startup_timeout"`
+	Timeout        Duration           `toml:"timeout"`
 }
 
 // Defaults returns what an empty file means: a provider, model and account

@@ -13,3 +13,9 @@ func newProcess(ctx context.Context, line string) *exec.Cmd {
 	process.SysProcAttr = &syscall.SysProcAttr{CmdLine: `cmd.exe /d /s /c "` + line + `"`}
 	return process
 }
+
+// Group returns a command for [StopGroup].
+func Group(name string, args ...string) *exec.Cmd { return exec.Command(name, args...) }
+
+// StopGroup kills a started command, though not its descendants.
+func StopGroup(process *exec.Cmd, _ bool) { _ = process.Process.Kill() }

@@ -1,0 +1,153 @@
+package mcp_test
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/wasmhost/wasmhost/host/mcp"
+	"github.com/wasmhost/wasmhost/internal/testupstream"
+	"github.com/wasmhost/wasmhost/registry"
+)
+
+func upstreamToken(token string) func(context.Context) (string, error) {
+	return func(context.Context) (string, error) { return token, nil }
+}
+
+func TestUpstreamsThatFailCostOnlyTheirOwnToolsAndSayWhy(t *testing.T) {
+	gone := httptest.NewServer(http.NotFoundHandler())
+	gone.Close()
+	mute, crash := childUpstream("mute", "mute"), childUpstream("crash", "crash")
+	mute.StartupTimeout = 100 * time.Millisecond
+	crash.SecretEnv = func(context.Context) (map[string]string, error) { return map[string]string{"KEY": "hunter2"}, nil }
+	u := useUpstreams(t, mute, crash, childUpstream("chatty", "chatty"),
+		mcp.Upstream{Name: "absent", Command: "wasmhost-no-such-program"},
+		mcp.Upstream{Name: "gone", URL: gone.URL + "/mcp?key=hunter2"},
+		mcp.Upstream{Name: "web", URL: testupstream.Listen(t, http.NotFoundHandler())},
+		childUpstream("s", "plain"))
+	u.expect("s__echo", `{"a":"b"}`, `{"a":"b"}`)
+	why := u.explains("mute.echo", "mute is down: it did not list its tools within 100ms (startup_timeout)",
+		"(exit status 3); its last words: the key REDACTED is wrong", "chatty is down: it wrote something other than MCP",
+		"absent is down: it cannot be started", "gone is down", "refused", "web is down", "Not Found")
+	if strings.Contains(why, "hunter2") {
+		t.Errorf("a secret shows: %s", why)
+	}
+}
+
+func TestUpstreamThatHangsDelaysOnlyTheFirstStepAndIsTriedAgain(t *testing.T) {
+	var answering atomic.Bool
+	var attempts atomic.Int64
+	working := testupstream.Handler(testupstream.New(), false, "")
+	url := testupstream.Listen(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if answering.Load() {
+			working.ServeHTTP(w, r)
+			return
+		}
+		_, _ = io.Copy(io.Discard, r.Body)
+		<-r.Context().Done()
+	}))
+	// The second attempt stays under way for as long as the test likes.
+	second, proceed := make(chan struct{}), make(chan struct{})
+	u := useUpstreams(t, mcp.Upstream{Name: "s", URL: url, StartupTimeout: time.Second, Token: func(context.Context) (string, error) {
+		if attempts.Add(1) == 2 {
+			close(second)
+			<-proceed
+		}
+		return "", nil
+	}})
+	u.explains("s.echo", "within 1s")
+	<-second
+	u.explains("s.echo", "within 1s")
+	answering.Store(true)
+	close(proceed)
+	testupstream.Eventually(t, "the server is back", func() bool { return u.has("s.echo") && u.Accessible("s") })
+}
+
+func TestUpstreamRetriesBackOff(t *testing.T) {
+	t.Parallel()
+	attempts := make(chan time.Time, 100)
+	u := useUpstreams(t, mcp.Upstream{Name: "s", URL: testupstream.Listen(t, http.NotFoundHandler()), Token: func(context.Context) (string, error) {
+		attempts <- time.Now()
+		return "", nil
+	}})
+	for range 50 {
+		u.step()
+	}
+	if first, second, third := <-attempts, <-attempts, <-attempts; second.Sub(first) < time.Second || third.Sub(second) < 2*time.Second {
+		t.Errorf("the pauses were %v and %v", second.Sub(first), third.Sub(second))
+	}
+}
+
+func TestUpstreamThatDiesFailsItsCallAndIsStartedAgain(t *testing.T) {
+	u := useUpstreams(t, childUpstream("s", "plain"))
+	step := u.step()
+	u.expect("s__spawn", "", "") // its child holds the pipe open
+	if result := u.expect("s__die", "", "exit status 7"); result.Status != registry.StatusFailed {
+		t.Errorf("the call ends as %+v", result.Outcome)
+	}
+	testupstream.Eventually(t, "a step from before can call it again", func() bool {
+		result, _ := step.Call(t.Context(), upstreamRequest("s__echo", ""))
+		return result.Success
+	})
+}
+
+func TestUpstreamThatGoesAwayLosesItsToolsAndIsExplained(t *testing.T) {
+	server := httptest.NewServer(testupstream.Handler(testupstream.New(), false, ""))
+	u := useUpstreams(t, mcp.Upstream{Name: "s", URL: server.URL})
+	step := u.step()
+	server.Listener.Close()
+	server.CloseClientConnections()
+	server.Close()
+	if result, _ := step.Call(t.Context(), upstreamRequest("s__echo", "")); result.Success {
+		t.Error("the call succeeded")
+	}
+	testupstream.Eventually(t, "its tools are gone", func() bool { return !u.has("s.echo") })
+	u.explains("s.echo", "s.echo (mcp:s)", "s is down", "tried again")
+	if err := u.Refresh(t.Context(), "s"); err == nil || u.Accessible("s") {
+		t.Error("it counts as accessible")
+	}
+}
+
+func TestUpstreamCallsHaveATimeLimit(t *testing.T) {
+	server := httpUpstream(t, testupstream.New(), true)
+	server.Timeout = 50 * time.Millisecond
+	u := useUpstreams(t, server)
+	u.expect("s__hang", "", "did not answer within 50ms (timeout)")
+	if !u.has("s.echo") {
+		t.Error("one slow call cost the server its tools")
+	}
+}
+
+func TestUpstreamResultsHaveASizeLimit(t *testing.T) {
+	overEachUpstream(t, func(t *testing.T, server mcp.Upstream) {
+		useUpstreams(t, server).expect("s__huge", "", "more than 32 MiB")
+	})
+}
+
+func TestUpstreamTokenIsSentAndNeverShows(t *testing.T) {
+	url := testupstream.Listen(t, testupstream.Handler(testupstream.New(), true, "hunter2"))
+	u := useUpstreams(t, mcp.Upstream{Name: "s", URL: url, Token: upstreamToken("hunter2")},
+		mcp.Upstream{Name: "none", URL: url}, mcp.Upstream{Name: "wrong", URL: url, Token: upstreamToken("other")})
+	u.expect("s__header", "", "Bearer REDACTED")
+	u.explains("none.echo", "`wasmhost secret set none TOKEN`", "wrong is down: it refused its token")
+}
+
+func TestUpstreamTokenFollowsNoRedirect(t *testing.T) {
+	target := testupstream.Listen(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the redirect was followed") }))
+	url := testupstream.Listen(t, http.RedirectHandler(target+"/?t=hunter2", http.StatusTemporaryRedirect))
+	useUpstreams(t, mcp.Upstream{Name: "s", URL: url, Token: upstreamToken("hunter2")}).explains("s.echo", "redirects to", "t=REDACTED")
+}
+
+func TestUpstreamTokenNeedsTLSOffThisMachine(t *testing.T) {
+	// The proxy is the only place that a request could go.
+	proxy := httptest.NewRequest(http.MethodGet, testupstream.Listen(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		t.Error("a request was sent")
+	})), nil).URL
+	server := mcp.Upstream{Name: "s", URL: "http://mcp.invalid/", Proxy: proxy, Token: upstreamToken("hunter2")}
+	useUpstreams(t, server).explains("s.echo", "unencrypted")
+}

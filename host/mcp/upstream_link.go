@@ -1,0 +1,192 @@
+package mcp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/wasmhost/wasmhost/registry"
+)
+
+const (
+	upstreamFirstRetry = time.Second
+	upstreamLastRetry  = 2 * time.Minute
+	// upstreamListAge is when a list is asked for again, for servers that announce no change.
+	upstreamListAge = time.Minute
+	// upstreamListGap keeps a server that announces changes without end from taking a core.
+	upstreamListGap = 100 * time.Millisecond
+)
+
+var errUpstreamClosed = errors.New("it has been stopped")
+
+// An upstreamLink keeps one server connected. One goroutine does all the
+// waiting, so that steps only read its state.
+type upstreamLink struct {
+	Upstream
+	// owner is the identity of its tools.
+	owner   string
+	changed func()
+	state   atomic.Pointer[upstreamState]
+	// unsettled counts the calls under way, and those that were just given up.
+	unsettled atomic.Int64
+
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	started sync.Once
+	running sync.WaitGroup
+	// tried is closed when the first attempt has ended.
+	tried     chan struct{}
+	markTried func()
+	// stale asks for a new list, and demands for that or a new connection, with an answer.
+	stale   chan struct{}
+	demands chan chan<- error
+}
+
+type upstreamState struct {
+	// connection is nil while the server is down, and problem then says why.
+	// Otherwise problem is about the tools that were left out.
+	connection *upstreamConnection
+	problem    error
+	tools      []registry.Executor
+	at         time.Time
+}
+
+func newUpstreamLink(server Upstream, changed func()) *upstreamLink {
+	l := &upstreamLink{Upstream: server, owner: "mcp:" + server.Name, changed: changed,
+		tried: make(chan struct{}), stale: make(chan struct{}, 1), demands: make(chan chan<- error)}
+	l.ctx, l.cancel = context.WithCancelCause(context.Background())
+	l.markTried = sync.OnceFunc(func() { close(l.tried) })
+	l.state.Store(&upstreamState{problem: fmt.Errorf("the MCP server %s has not answered yet", l.Name)})
+	return l
+}
+
+func (l *upstreamLink) start() { l.started.Do(func() { l.running.Go(l.run) }) }
+
+func (l *upstreamLink) close() {
+	// The SDK sends a cancellation in the background, and closing would overtake it.
+	if l.unsettled.Load() > 0 {
+		time.Sleep(upstreamGrace / 2)
+	}
+	l.cancel(errUpstreamClosed)
+	l.started.Do(l.markTried)
+	l.running.Wait()
+}
+
+func (l *upstreamLink) markStale() {
+	select {
+	case l.stale <- struct{}{}:
+	default:
+	}
+}
+
+// settled returns the state once the first attempt has ended.
+func (l *upstreamLink) settled(ctx context.Context) *upstreamState {
+	select {
+	case <-l.tried:
+	case <-ctx.Done():
+	}
+	state := l.state.Load()
+	if state.connection != nil && time.Since(state.at) > upstreamListAge {
+		l.markStale()
+	}
+	return state
+}
+
+func (l *upstreamLink) refresh(ctx context.Context) error {
+	answer, demands := make(chan error, 1), l.demands
+	l.started.Do(func() {
+		demands = nil
+		l.running.Go(func() { l.runFor(answer) })
+	})
+	for {
+		select {
+		case demands <- answer:
+			demands = nil
+		case err := <-answer:
+			return err
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-l.ctx.Done():
+			return errUpstreamClosed
+		}
+	}
+}
+
+func (l *upstreamLink) run() { l.runFor(nil) }
+
+// runFor connects again and again. If waiter is not nil, it gets the first outcome.
+func (l *upstreamLink) runFor(waiter chan<- error) {
+	for pause := upstreamFirstRetry; l.ctx.Err() == nil; pause = min(2*pause, upstreamLastRetry) {
+		began := time.Now()
+		connection := newUpstreamConnection(l)
+		cause := l.keep(connection, &waiter)
+		down := fmt.Errorf("the MCP server %s is down: %w", l.Name, connection.explain(cause))
+		l.publish(&upstreamState{problem: down, tools: l.state.Load().tools}, &waiter, down)
+		connection.close()
+		// A server that dies soon after each start is not started ever faster.
+		if time.Since(began) > upstreamLastRetry {
+			pause = upstreamFirstRetry
+		}
+		select {
+		case <-time.After(pause):
+		case waiter = <-l.demands:
+		case <-l.ctx.Done():
+		}
+	}
+	l.markTried()
+}
+
+// keep holds the list of tools current, and returns why the connection ended.
+func (l *upstreamLink) keep(connection *upstreamConnection, waiter *chan<- error) error {
+	for {
+		state, err := l.look(connection)
+		if err != nil {
+			return err
+		}
+		l.publish(state, waiter, nil)
+		select {
+		case <-l.stale:
+			time.Sleep(upstreamListGap - time.Since(state.at))
+		case *waiter = <-l.demands:
+		case <-connection.ctx.Done():
+			return context.Cause(connection.ctx)
+		}
+	}
+}
+
+// look connects if need be, and lists the tools.
+func (l *upstreamLink) look(connection *upstreamConnection) (*upstreamState, error) {
+	late := time.AfterFunc(l.StartupTimeout, func() {
+		connection.fail(fmt.Errorf("it did not list its tools within %v (startup_timeout)", l.StartupTimeout))
+	})
+	defer late.Stop()
+	if connection.session == nil {
+		if err := connection.open(); err != nil {
+			return nil, err
+		}
+	}
+	tools, refused, err := connection.listTools()
+	if refused != nil {
+		refused = fmt.Errorf("the MCP server %s: %w", l.Name, refused)
+	}
+	return &upstreamState{connection: connection, problem: refused, tools: tools, at: time.Now()}, err
+}
+
+func (l *upstreamLink) publish(state *upstreamState, waiter *chan<- error, outcome error) {
+	old := l.state.Swap(state)
+	l.markTried()
+	if *waiter != nil {
+		*waiter <- outcome
+		*waiter = nil
+	}
+	same := old.connection == state.connection && slices.EqualFunc(old.tools, state.tools, func(a, b registry.Executor) bool {
+		return a.(*upstreamTool).definition == b.(*upstreamTool).definition
+	})
+	if !same && l.changed != nil {
+		l.changed()
+	}
+}
