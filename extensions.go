@@ -143,8 +143,8 @@ func (h *Host) Load(ctx context.Context, extension Extension) (loaded Loaded, er
 	if err != nil {
 		return loaded, err
 	}
-	if module.Description().Kind == wasm.Command {
-		binding.Namespace = extension.Name // a command has no manifest to give one
+	if module.Description().Kind != wasm.Native {
+		binding.Namespace = extension.Name // it has no manifest to give one
 	}
 	loaded.Config, loaded.hasSecrets = extension, len(binding.Secrets) > 0
 	if loaded.Extension, err = module.Bind(binding); err != nil {

@@ -63,6 +63,7 @@ func configure(file configfile.File, home string) (config Config, err error) {
 			Limits:       limitsOf(file.Limits),
 			MemoryBudget: file.Engine.MemoryBudget.Value, PortableRewind: file.Engine.PortableRewind,
 			IdleInstances: file.Engine.IdleInstances.Value, IdleTimeout: file.Engine.IdleTimeout.Value,
+			ExtismInstances: file.Engine.ExtismInstances.Value,
 		},
 		Facts: registry.Facts{
 			Features: map[string]bool{

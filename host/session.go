@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/wasmhost/wasmhost/internal/sessionstore"
 	"github.com/wasmhost/wasmhost/registry"
 	"github.com/wasmhost/wasmhost/sandboxfs"
 )
@@ -118,11 +119,12 @@ func NewSession(tools *registry.Registry, config Config) *Session {
 		withhold:  config.Withhold,
 		dynamic:   newDynamicTools(config.Dynamic),
 		ready:     config.Ready,
-		stores:    registry.Stores{Session: registry.NewMemoryStore(), Thread: registry.NewMemoryStore(), Storage: config.Storage},
+		stores:    registry.Stores{Thread: registry.NewMemoryStore(), Storage: config.Storage},
 		floor:     newFloor(),
 		callIDs:   map[string]bool{},
 	}
 	s.ctx, s.cancel = context.WithCancelCause(context.Background())
+	s.stores.Session = sessionstore.New(s.ctx)
 	if config.ThreadStore != nil {
 		s.stores.Thread = config.ThreadStore(s.id)
 	}

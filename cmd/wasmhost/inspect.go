@@ -51,6 +51,9 @@ func inspectCommand() *cobra.Command {
 			case asJSON:
 				return printJSON(description)
 			}
+			if description.Kind == wasm.Extism {
+				description.Manifest.Name = nameOf(args[0]) // it has none, and is loaded under this one
+			}
 			return printText(descriptionTable(description))
 		},
 	}
@@ -113,7 +116,8 @@ func descriptionTable(description wasm.Description) string {
 		fmt.Fprintf(table, "%s\t%s\t%s\n", label, printable.Line(name), printable.Line(about))
 	}
 	manifest := description.Manifest
-	fmt.Fprintf(&text, "%s (%s)\n%s\n%s\n\n", strings.TrimSpace(manifest.Name+" "+manifest.Version), description.Kind,
+	fmt.Fprintf(&text, "%s (%s)\n%s\n%s\n\n", strings.TrimSpace(manifest.Name+" "+manifest.Version),
+		strings.TrimSpace(string(description.Kind)+" "+description.Convention),
 		printable.Line(manifest.Description), description.Digest)
 	for _, tool := range manifest.Tools {
 		name, about := abi.ToolName{Namespace: cmp.Or(manifest.Namespace, manifest.Name), Name: tool.Name}, summary(tool.Description)
@@ -139,6 +143,12 @@ func descriptionTable(description wasm.Description) string {
 			about += " (required)"
 		}
 		row("setting", setting.Name, about)
+	}
+	if description.PerSettings {
+		row("note", "settings", "It reads its settings as it lists its tools: see those for yours with `wasmhost tools --load FILE --set KEY=VALUE`.")
+	}
+	for _, fault := range description.Faults {
+		row("note", "fault", fault)
 	}
 	table.Flush()
 	return text.String()

@@ -28,7 +28,9 @@ type Binding struct {
 	// context, with at most that access. The context's deny rules still win.
 	// If it is empty, grants only narrow the context.
 	Join sandboxfs.Access
-	// Settings has values for the manifest's settings.
+	// Settings has values for the manifest's settings. An Extism plugin takes
+	// any, as its config, and there {secret:NAME} stands for a secret's
+	// placeholder; see docs/extism.md.
 	Settings map[string]string
 	// Secrets gives the value of each bound secret, when a request is about to
 	// use it. The guest sees only a placeholder, and needs a secret grant too.
@@ -60,7 +62,11 @@ type Trace struct {
 // Bind makes an extension of the module. It runs nothing, and is cheap.
 func (m *Module) Bind(binding Binding) (*Extension, error) {
 	manifest := &m.description.Manifest
-	settings, err := resolveSettings(manifest, binding.Settings)
+	isPlugin, declared := m.description.Kind == Extism, binding.Settings
+	if isPlugin {
+		declared = nil
+	}
+	settings, err := resolveSettings(manifest, declared)
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +86,11 @@ func (m *Module) Bind(binding Binding) (*Extension, error) {
 	if err := x.limits.check(); err != nil {
 		return nil, err
 	}
-	x.makeTools()
+	if !isPlugin {
+		x.makeTools()
+	} else if err := x.bindPlugin(binding.Settings); err != nil {
+		return nil, err
+	}
 	return x, nil
 }
 

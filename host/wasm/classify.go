@@ -10,6 +10,7 @@ import (
 	"github.com/tetratelabs/wazero/api"
 
 	"github.com/wasmhost/wasmhost/abi"
+	"github.com/wasmhost/wasmhost/internal/extism"
 	"github.com/wasmhost/wasmhost/internal/rewrite"
 	"github.com/wasmhost/wasmhost/internal/sandbox"
 	"github.com/wasmhost/wasmhost/internal/suggest"
@@ -40,15 +41,22 @@ func classify(info *rewrite.Info) (Description, error) {
 		}
 		has[export.Name] = known
 	}
+	native := has[abi.ExportCall] || has[abi.ExportDescribe]
+	isPlugin := !native && extism.IsPlugin(info)
 	for _, imported := range info.Imports {
-		if err := checkImport(imported); err != nil {
+		if err := checkImport(imported, isPlugin); err != nil {
 			return Description{}, err
 		}
 	}
-	if len(info.Imports) > 0 && !info.HasMemory {
+	// Extism's functions work on a memory of their own.
+	needsMemory := func(imported rewrite.Import) bool { return !isPlugin || imported.Module == wasi.ModuleName }
+	if !info.HasMemory && slices.ContainsFunc(info.Imports, needsMemory) {
 		return Description{}, errors.New("the module has no memory, which the functions that it imports need")
 	}
-	switch native := has[abi.ExportCall] || has[abi.ExportDescribe]; {
+	switch {
+	case isPlugin:
+		manifest := abi.Manifest{Name: "extism", Description: "An Extism plugin, in a sandbox."}
+		return Description{Kind: Extism, Convention: string(extism.ConventionOf(info)), Manifest: manifest}, nil
 	case native && has[exportStart]:
 		return Description{}, errors.New("the module has tools but was built as a command (it exports _start): " +
 			"build Go with -buildmode=c-shared, C with -mexec-model=reactor, and Rust as a cdylib")
@@ -66,7 +74,7 @@ func missingExport(name string) error {
 	return fmt.Errorf("the module does not export %s, which a tool needs: in Go, import abi/guest and call guest.Register; otherwise see docs/abi.md", name)
 }
 
-func checkImport(imported rewrite.Import) error {
+func checkImport(imported rewrite.Import, isPlugin bool) error {
 	var (
 		want  string
 		names []string
@@ -81,6 +89,13 @@ func checkImport(imported rewrite.Import) error {
 		} else {
 			names = slices.Sorted(maps.Keys(wasi.Definitions()))
 		}
+	case isPlugin:
+		params, results, ok := extism.Import(imported.Module, name)
+		if !ok {
+			return fmt.Errorf("the Extism plugin imports %.80q from %.80q, which this host does not have: it was built for a host "+
+				"with functions or linked modules of its own; see docs/extism.md", name, imported.Module)
+		}
+		want = signature(params) + "->" + signature(results)
 	case imported.Module != abi.ImportModule:
 		return fmt.Errorf("the module imports %.80q from %.80q, which this host does not have: a guest may import only from %s and %s",
 			name, imported.Module, abi.ImportModule, wasi.ModuleName)

@@ -6,7 +6,8 @@
 // and go at run time.
 //
 // Whatever bytes a module is made of, a call touches only what was granted,
-// stops when its context ends, and leaves nothing for the next call. It is not
+// stops when its context ends, and leaves nothing for the next call (or, for an
+// Extism plugin, for another session). It is not
 // protected from timing side channels or from bugs in the compiler; see
 // docs/security.md.
 package wasm
@@ -42,6 +43,10 @@ type Config struct {
 	// IdleTimeouts, by default 30 seconds, without a call.
 	IdleInstances int
 	IdleTimeout   time.Duration
+	// ExtismInstances is how many instances of Extism plugins are kept for their
+	// sessions, by default 256. Past that, or past a quarter of MemoryBudget in
+	// all, the longest idle is freed and its plugin forgets its state.
+	ExtismInstances int
 	// PortableRewind compares all memory with the snapshot after a call, as on
 	// other systems, instead of asking Linux which pages were written.
 	PortableRewind bool
@@ -81,8 +86,8 @@ func NewEngine(config Config) (*Engine, error) {
 	if err := limits.check(); err != nil {
 		return nil, err
 	}
-	if config.MemoryBudget < 0 || config.IdleInstances < 0 || config.IdleTimeout < 0 {
-		return nil, errors.New("the memory budget, idle instances and idle timeout cannot be negative")
+	if config.MemoryBudget < 0 || min(config.IdleInstances, config.ExtismInstances) < 0 || config.IdleTimeout < 0 {
+		return nil, errors.New("the memory budget, numbers of instances and idle timeout cannot be negative")
 	}
 	cacheDir, err := absolute(config.CacheDir)
 	if err != nil {
@@ -100,6 +105,7 @@ func NewEngine(config Config) (*Engine, error) {
 		MemoryBudget:  cmp.Or(config.MemoryBudget, 4<<30),
 		IdleInstances: cmp.Or(config.IdleInstances, max(8, 2*runtime.GOMAXPROCS(0))),
 		IdleTimeout:   cmp.Or(config.IdleTimeout, 30*time.Second),
+		Residents:     cmp.Or(config.ExtismInstances, 256),
 		Portable:      config.PortableRewind,
 		Compiling:     config.Compiling,
 		Logger:        cmp.Or(config.Logger, slog.New(slog.DiscardHandler)),

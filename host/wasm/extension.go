@@ -28,6 +28,8 @@ type Extension struct {
 
 	executors []registry.Executor
 	byName    map[string]*tool
+	// plugin is there in place of those two, for an Extism plugin.
+	plugin *plugin
 }
 
 // ID returns the extension's identity.
@@ -40,11 +42,20 @@ func (x *Extension) Module() *Module { return x.module }
 func (x *Extension) Grants() []string { return slices.Clone(x.access.grants) }
 
 // Tools returns all the tools of the manifest. Do not change the slice.
-func (x *Extension) Tools() []registry.Executor { return x.executors }
+func (x *Extension) Tools() []registry.Executor {
+	if x.plugin != nil {
+		return x.plugin.tools.Load().executors
+	}
+	return x.executors
+}
 
 // StepTools returns the tools of one step. It runs the guest only if that
-// exports wasmhost_tools.
+// exports wasmhost_tools, or is an Extism plugin whose tools depend on settings
+// that it has not been listed with before.
 func (x *Extension) StepTools(ctx context.Context, stores registry.Stores) ([]registry.Executor, error) {
+	if x.plugin != nil {
+		return x.pluginTools(ctx, stores)
+	}
 	if !x.module.description.PerStep {
 		return x.executors, nil
 	}
@@ -89,25 +100,29 @@ func (x *Extension) askTools(ctx context.Context, stores registry.Stores) ([]reg
 func (x *Extension) makeTools() {
 	manifest := &x.module.description.Manifest
 	x.byName = make(map[string]*tool, len(manifest.Tools))
-	writes := x.access.writesFiles() || x.access.storage
 	for _, declared := range manifest.Tools {
-		if len(x.access.unmet) > 0 {
-			declared.Description = strings.Join(x.access.unmet, " ") + "\n\n" + declared.Description
-		}
-		t := &tool{
-			extension: x,
-			name:      registry.Name{Namespace: x.namespace, Name: declared.Name}.Canonical(),
-			spec:      registry.ToolSpec(x.namespace, manifest.Description, declared),
-			readOnly:  declared.ReadOnly,
-			traits: registry.Traits{
-				Exposure: declared.Exposure, Parallel: declared.Parallel, SearchText: declared.SearchText,
-				Extension: x.id, ReadOnly: declared.ReadOnly || !writes, Network: len(x.access.net) > 0,
-				StopsOnCancel: true,
-			},
-		}
+		t := x.newTool(declared)
 		x.executors, x.byName[declared.Name] = append(x.executors, t), t
 	}
 	x.executors = slices.Clip(x.executors)
+}
+
+func (x *Extension) newTool(declared abi.Tool) *tool {
+	if len(x.access.unmet) > 0 {
+		declared.Description = strings.Join(x.access.unmet, " ") + "\n\n" + declared.Description
+	}
+	writes := x.access.writesFiles() || x.access.storage
+	return &tool{
+		extension: x,
+		name:      registry.Name{Namespace: x.namespace, Name: declared.Name}.Canonical(),
+		spec:      registry.ToolSpec(x.namespace, x.module.description.Manifest.Description, declared),
+		readOnly:  declared.ReadOnly,
+		traits: registry.Traits{
+			Exposure: declared.Exposure, Parallel: declared.Parallel, SearchText: declared.SearchText,
+			Extension: x.id, ReadOnly: declared.ReadOnly || !writes, Network: len(x.access.net) > 0,
+			StopsOnCancel: true,
+		},
+	}
 }
 
 // howToGrant words the fix for a missing grant.

@@ -138,12 +138,16 @@ func (v *invocation) history(_ context.Context, request *abi.HistoryRequest) (_ 
 }
 
 func (v *invocation) http(ctx context.Context, request *abi.HTTPRequest) (abi.Message, error) {
+	response, err := v.send(ctx, request)
+	return &response, err
+}
+
+func (v *invocation) send(ctx context.Context, request *abi.HTTPRequest) (abi.HTTPResponse, error) {
 	x := v.extension
 	policy := broker.Policy{
 		Net: x.access.net, Secrets: x.access.secrets, MaxBody: x.limits.Message, Hint: x.howToGrant, Observe: v.trace,
 	}
-	response, err := x.module.engine.broker.Do(ctx, &policy, *request)
-	return &response, err
+	return x.module.engine.broker.Do(ctx, &policy, *request)
 }
 
 const (

@@ -47,6 +47,11 @@ func (v *invocation) ask(ctx context.Context, export string, input []byte, answe
 	if err == nil && !v.answered {
 		err = fmt.Errorf("the guest broke the ABI: %s returned without calling output", export)
 	}
+	return v.withLastWords(err)
+}
+
+// withLastWords adds to a guest's death what it said of it.
+func (v *invocation) withLastWords(err error) error {
 	_, exited := errors.AsType[*sandbox.ExitError](err)
 	if _, trapped := errors.AsType[*sandbox.TrapError](err); (exited || trapped) && v.log.lastWords != "" {
 		err = fmt.Errorf("%w, after it said: %s", err, v.log.lastWords)
@@ -67,7 +72,7 @@ func (v *invocation) run(ctx context.Context, start sandbox.Start, call *sandbox
 	call.World.Refused = v.refused
 	if start != sandbox.AsCommand {
 		call.World.Stdout, call.World.Stderr = &v.log.stdout, &v.log.stderr
-		if v.call != nil && len(v.call.Environments) > 0 {
+		if v.call != nil && len(v.call.Environments) > 0 && call.Plugin == nil {
 			call.World.Cwd = wasi.GuestPath(v.call.Environments[0].Dir)
 		}
 	}

@@ -20,6 +20,7 @@ type Kind string
 const (
 	Native  Kind = "native"  // wasmhost's own ABI
 	Command Kind = "command" // a WASI command
+	Extism  Kind = "extism"  // an Extism plugin, those of mcp.run and hyper-mcp included
 )
 
 // A Description is all that is needed to list a module's tools.
@@ -30,6 +31,14 @@ type Description struct {
 	Manifest abi.Manifest `json:"manifest"`
 	// PerStep says that the guest picks its tools at every step.
 	PerStep bool `json:"per_step,omitempty"`
+
+	// Convention is how an Extism plugin's exports make tools: "plain", "mcp-v1" or "mcp-v2".
+	Convention string `json:"convention,omitempty"`
+	// PerSettings says that its tools may depend on its settings. The manifest
+	// has those for no settings, and an [Extension] lists its own.
+	PerSettings bool `json:"per_settings,omitempty"`
+	// Faults says why tools of its list are not in the manifest.
+	Faults []string `json:"faults,omitempty"`
 }
 
 // A Module is loaded code, with no grants. It is safe for concurrent use.
@@ -56,7 +65,12 @@ func (e *Engine) Load(ctx context.Context, code []byte) (*Module, error) {
 		m.description.Manifest = commandManifest()
 		return m, nil
 	}
-	if m.description.Manifest, err = m.readManifest(ctx, info.Custom[abi.ManifestSection]); err != nil {
+	if description.Kind == Extism {
+		err = m.describePlugin(ctx, info)
+	} else {
+		m.description.Manifest, err = m.readManifest(ctx, info.Custom[abi.ManifestSection])
+	}
+	if err != nil {
 		m.release()
 		return nil, err
 	}
@@ -72,7 +86,7 @@ func (e *Engine) LoadLater(description Description, read func() ([]byte, error))
 	if !digestForm.MatchString(description.Digest) {
 		return nil, fmt.Errorf("%q is not a digest", description.Digest)
 	}
-	if err := checkManifest(&description.Manifest); err != nil {
+	if err := checkDescription(&description); err != nil {
 		return nil, err
 	}
 	return e.newModule(description, func() ([]byte, error) {
@@ -102,7 +116,7 @@ func (e *Engine) inspect(code []byte) (*rewrite.Info, Description, error) {
 }
 
 func (e *Engine) newModule(description Description, code func() ([]byte, error)) *Module {
-	source := sandbox.Source{Name: description.Manifest.Name, Digest: description.Digest, Code: code}
+	source := sandbox.Source{Name: description.Manifest.Name, Digest: description.Digest, Code: code, Extism: description.Kind == Extism}
 	m := &Module{engine: e, description: description}
 	m.program, m.release = e.sandbox.Hold(source)
 	runtime.AddCleanup(m, func(release func()) { release() }, m.release)

@@ -76,7 +76,7 @@ func (s *Set) Extensions() (extensions []*Extension) {
 // Tools returns all the tools of all the manifests.
 func (s *Set) Tools() (tools []registry.Executor) {
 	for _, extension := range s.Extensions() {
-		tools = append(tools, extension.executors...)
+		tools = append(tools, extension.Tools()...)
 	}
 	return tools
 }

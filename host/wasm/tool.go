@@ -32,6 +32,9 @@ func (t *tool) Traits() registry.Traits { return t.traits }
 // Execute never returns a fatal error: nothing that a guest does may end a turn.
 func (t *tool) Execute(ctx context.Context, call *registry.Call) (registry.Output, error) {
 	x := t.extension
+	if x.plugin != nil {
+		return x.callPlugin(ctx, t.name.Name, call)
+	}
 	v := &invocation{extension: x, call: call, stores: call.Stores, readOnly: t.readOnly}
 	if x.module.description.Kind == Command {
 		return v.runAsTool(ctx)

@@ -42,10 +42,11 @@ type File struct {
 	} `toml:"sandbox"`
 	Limits Limits `toml:"limits"`
 	Engine struct {
-		MemoryBudget   Size     `toml:"memory_budget"`
-		IdleInstances  Count    `toml:"idle_instances"`
-		IdleTimeout    Duration `toml:"idle_timeout"`
-		PortableRewind bool     `toml:"portable_rewind"`
+		MemoryBudget    Size     `toml:"memory_budget"`
+		IdleInstances   Count    `toml:"idle_instances"`
+		ExtismInstances Count    `toml:"extism_instances"`
+		IdleTimeout     Duration `toml:"idle_timeout"`
+		PortableRewind  bool     `toml:"portable_rewind"`
 	} `toml:"engine"`
 	Network struct {
 		PrivateHosts []string `toml:"private_hosts"`

@@ -10,6 +10,7 @@ import (
 	"github.com/tetratelabs/wazero/experimental"
 
 	"github.com/wasmhost/wasmhost/internal/codecache"
+	"github.com/wasmhost/wasmhost/internal/extism"
 	"github.com/wasmhost/wasmhost/internal/rewrite"
 )
 
@@ -19,13 +20,20 @@ type code struct {
 	runtime wazero.Runtime
 	cache   wazero.CompilationCache
 	module  wazero.CompiledModule
+	// plugin is there in place of runtime and module, for an Extism plugin.
+	plugin *extism.Code
 	// minimum is the size in bytes at which its memory starts.
 	minimum int64
 }
 
 func (c *code) close() {
 	ctx := context.Background()
-	_ = c.runtime.Close(ctx)
+	if c.runtime != nil {
+		_ = c.runtime.Close(ctx)
+	}
+	if c.plugin != nil {
+		_ = c.plugin.Close(ctx)
+	}
 	if c.cache != nil {
 		_ = c.cache.Close(ctx)
 	}
@@ -33,9 +41,13 @@ func (c *code) close() {
 
 // compile takes a module from the cache, or checks, rewrites and compiles it.
 func (e *Engine) compile(source Source) (*code, error) {
-	entry := codecache.Open(e.config.CacheDir, source.Digest, rewrite.Version)
+	version, options := rewrite.Version, rewrite.Options{}
+	if source.Extism {
+		version, options.Redirect = version+extism.Version, extism.Redirect
+	}
+	entry := codecache.Open(e.config.CacheDir, source.Digest, version)
 	if metered, dir, ok := entry.Load(); ok {
-		if compiled, err := compileMetered(e.ctx, metered, dir); err == nil {
+		if compiled, err := compileMetered(e.ctx, metered, dir, source.Extism); err == nil {
 			return compiled, nil
 		}
 		entry.Remove()
@@ -54,18 +66,18 @@ func (e *Engine) compile(source Source) (*code, error) {
 	if e.config.Compiling != nil {
 		defer e.config.Compiling(source.Name)()
 	}
-	metered, err := rewrite.Rewrite(original, rewrite.Options{})
+	metered, err := rewrite.Rewrite(original, options)
 	if err != nil {
 		return nil, err
 	}
 	var compiled *code
 	cacheErr := entry.Store(metered, func(dir string) (err error) {
-		compiled, err = compileMetered(e.ctx, metered, dir)
+		compiled, err = compileMetered(e.ctx, metered, dir, source.Extism)
 		return err
 	})
 	if compiled == nil {
 		// wazero's error does not say whether the module or the disk is at fault.
-		if compiled, err = compileMetered(e.ctx, metered, ""); err != nil {
+		if compiled, err = compileMetered(e.ctx, metered, "", source.Extism); err != nil {
 			return nil, fmt.Errorf("the module is not valid WebAssembly; build it again: %w", err)
 		}
 	}
@@ -75,7 +87,7 @@ func (e *Engine) compile(source Source) (*code, error) {
 	return compiled, nil
 }
 
-func compileMetered(ctx context.Context, metered []byte, cacheDir string) (_ *code, err error) {
+func compileMetered(ctx context.Context, metered []byte, cacheDir string, isPlugin bool) (_ *code, err error) {
 	c := &code{}
 	config := wazero.NewRuntimeConfig().WithCoreFeatures(api.CoreFeaturesV2).WithDebugInfoEnabled(false)
 	if cacheDir != "" {
@@ -84,7 +96,6 @@ func compileMetered(ctx context.Context, metered []byte, cacheDir string) (_ *co
 		}
 		config = config.WithCompilationCache(c.cache)
 	}
-	c.runtime = wazero.NewRuntimeWithConfig(ctx, config)
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("the compiler gave up: %v", cause)
@@ -94,6 +105,11 @@ func compileMetered(ctx context.Context, metered []byte, cacheDir string) (_ *co
 		}
 	}()
 	ctx = experimental.WithCompilationWorkers(ctx, runtime.GOMAXPROCS(0))
+	if isPlugin {
+		c.plugin, err = compilePlugin(ctx, metered, config)
+		return c, err
+	}
+	c.runtime = wazero.NewRuntimeWithConfig(ctx, config)
 	if c.module, err = c.runtime.CompileModule(ctx, metered); err != nil {
 		return nil, err
 	}

@@ -24,6 +24,9 @@ type Config struct {
 	MemoryBudget  int64
 	IdleInstances int
 	IdleTimeout   time.Duration
+	// Residents is how many instances of Extism plugins are kept between calls.
+	// Together they may have a quarter of MemoryBudget, on top of it.
+	Residents int
 	// Portable turns off the fast way back to a snapshot.
 	Portable bool
 	// Compiling, if set, is told when a compilation starts, and done when it ends.
@@ -46,6 +49,8 @@ type Engine struct {
 	ctx     context.Context
 	cancel  context.CancelFunc
 
+	residents residents
+
 	mu   sync.Mutex
 	held map[string]*Program
 }
@@ -56,7 +61,8 @@ func NewEngine(config Config) *Engine {
 		config: config,
 		small:  budget.New(config.MemoryBudget / 2), large: budget.New(config.MemoryBudget / 2),
 		compiler: make(chan struct{}, 1), cores: int32(runtime.GOMAXPROCS(0)),
-		held: map[string]*Program{},
+		held:      map[string]*Program{},
+		residents: residents{maxCount: config.Residents, maxSize: config.MemoryBudget / 4},
 	}
 	e.ctx, e.cancel = context.WithCancel(context.Background())
 	return e

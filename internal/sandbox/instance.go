@@ -36,6 +36,14 @@ type function struct {
 	stack reflect.Value
 }
 
+func newFunction(exported api.Function) *function {
+	f := &function{Function: exported}
+	if value := reflect.Indirect(reflect.ValueOf(exported)); value.Kind() == reflect.Struct {
+		f.stack = value.FieldByName("stack")
+	}
+	return f
+}
+
 // stackSize reads a field that wazero does not export. The alternative, a depth
 // counter in every function of the guest, costs time and only estimates. Should
 // the field go, wazero's own, higher ceiling still holds, and a test fails.
@@ -69,11 +77,16 @@ func (c *code) instantiate(r *run) (*instance, error) {
 		memory.Free()
 		return nil, fmt.Errorf("the module cannot be instantiated: %w", err)
 	}
+	i.findGlobals()
+	return i, nil
+}
+
+func (i *instance) findGlobals() {
 	i.tainted = i.module.ExportedGlobal(rewrite.ExportTainted)
 	for {
 		global, ok := i.module.ExportedGlobal(rewrite.ExportGlobalPrefix + strconv.Itoa(len(i.globals))).(api.MutableGlobal)
 		if !ok {
-			return i, nil
+			return
 		}
 		i.globals = append(i.globals, global)
 	}
@@ -123,10 +136,7 @@ func (i *instance) export(name string) *function {
 		if exported == nil {
 			return nil
 		}
-		f = &function{Function: exported}
-		if value := reflect.Indirect(reflect.ValueOf(exported)); value.Kind() == reflect.Struct {
-			f.stack = value.FieldByName("stack")
-		}
+		f = newFunction(exported)
 		i.functions[name] = f
 	}
 	return f

@@ -14,6 +14,8 @@ type Source struct {
 	Name string
 	// Digest is that of the bytes that Code returns, as "sha256:" and hex.
 	Digest string
+	// Extism says that it is an Extism plugin.
+	Extism bool
 	// Code is called only if the cache lacks the module.
 	Code func() ([]byte, error)
 }
@@ -57,7 +59,7 @@ const (
 	AsCommand
 )
 
-// Run makes one call in a clean instance.
+// Run makes one call in a clean instance, or in that of a plugin's [Resident].
 func (p *Program) Run(ctx context.Context, start Start, call *Call) error {
 	pool, err := p.enter(ctx)
 	defer p.leave()
@@ -70,6 +72,9 @@ func (p *Program) Run(ctx context.Context, start Start, call *Call) error {
 	}
 	defer end()
 
+	if call.Plugin != nil {
+		return r.runPlugin(pool)
+	}
 	reusable, err := pool.get(r, start)
 	if err != nil {
 		return err
@@ -180,6 +185,7 @@ func (p *Program) unload() {
 		p.reaper.Stop()
 	}
 	if p.loading.pool != nil {
+		p.engine.residents.drop(p.loading.pool)
 		p.loading.pool.close()
 	}
 	p.loading, p.reaper = nil, nil

@@ -39,6 +39,8 @@ type Call struct {
 	Input []byte
 	Host  Host
 	World wasi.World
+	// Plugin is for an Extism plugin, which gets Input itself.
+	Plugin *PluginCall
 	// Begin, if set, gets the context that ends at the time limit, before the
 	// guest runs. What must stop with the call, such as its files, is made here.
 	Begin func(context.Context) error

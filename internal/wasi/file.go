@@ -1,7 +1,9 @@
 package wasi
 
 import (
+	"errors"
 	"io"
+	"io/fs"
 
 	wazerosys "github.com/tetratelabs/wazero/experimental/sys"
 	"github.com/tetratelabs/wazero/sys"
@@ -140,7 +142,7 @@ func (f *file) Close() wazerosys.Errno {
 	}
 	f.closed = true
 	f.state.open--
-	if err := f.file.Close(); err != nil {
+	if err := f.file.Close(); err != nil && !errors.Is(err, fs.ErrClosed) {
 		f.state.disturbed = true // wazero keeps the descriptor
 		return wazerosys.EIO
 	}

@@ -78,6 +78,14 @@ func (s *State) End(module api.Module) {
 	s.ctx, s.world, s.highest = nil, World{}, 0
 }
 
+// Suspend forgets the call, for an instance that goes on. Descriptors left open
+// die with the call's files, and keep their numbers so that none is mistaken
+// for a later file.
+func (s *State) Suspend() { s.ctx, s.world = nil, World{} }
+
+// Open returns the number of descriptors that the guest has not closed.
+func (s *State) Open() int { return int(s.open) }
+
 type (
 	readerFunc func([]byte) (int, error)
 	writerFunc func([]byte) (int, error)
