@@ -32,7 +32,7 @@ type Config struct {
 	Engine *wasm.Engine
 	// CacheDir keeps builds and copies of marketplaces.
 	CacheDir string
-	// Network has the certificate authorities and the proxy for downloads.
+	// Network has the certificate authorities, proxy and private hosts for downloads.
 	Network wasm.Network
 	// DockerConfig is the path of Docker's config.json, for registries' credentials.
 	DockerConfig string
@@ -72,8 +72,8 @@ func New(config Config) (*Installer, error) {
 	}
 	return &Installer{config: config, store: &store{home: config.Home}, sources: source.New(source.Config{
 		Home: config.Home, CacheDir: config.CacheDir, MaxModule: config.Engine.Limits().Module,
-		RootCAs: config.Network.RootCAs, Proxy: config.Network.Proxy,
-		DockerConfig: config.DockerConfig, Progress: config.Downloading,
+		RootCAs: config.Network.RootCAs, Proxy: config.Network.Proxy, PrivateHosts: config.Network.PrivateHosts,
+		DockerConfig: config.DockerConfig, Progress: config.Downloading, Signers: config.Signers,
 	})}, nil
 }
 

@@ -11,7 +11,24 @@ import (
 	"golang.org/x/term"
 
 	"github.com/wasmhost/wasmhost/internal/printable"
+	"github.com/wasmhost/wasmhost/internal/source"
 )
+
+// withSources runs work with a client for the home's marketplaces and network.
+func withSources(work func(*source.Client) error) error {
+	config, err := new(options).config()
+	if err != nil {
+		return err
+	}
+	network := config.Engine.Network
+	client := source.New(source.Config{
+		Home: config.Home, CacheDir: config.Engine.CacheDir, MaxModule: config.Engine.Limits.Module,
+		RootCAs: network.RootCAs, Proxy: network.Proxy, PrivateHosts: network.PrivateHosts,
+		DockerConfig: config.DockerConfig, Progress: config.Downloading,
+	})
+	defer client.Close()
+	return failed(work(client))
+}
 
 // downloadBar shows on a terminal how much of total has been written to it.
 // A total below zero is unknown.

@@ -86,6 +86,7 @@ func rootCommand() *cobra.Command {
 		dispatchCommand(), serveCommand(), secretCommand(), versionCommand(),
 		installCommand(), uninstallCommand(), listCommand(), updateCommand(), rollbackCommand(), syncCommand(),
 		grantCommand(), revokeCommand(), setCommand(),
+		marketplaceCommand(), searchCommand(), keygenCommand(), publishCommand(),
 	)
 	return root
 }

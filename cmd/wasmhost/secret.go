@@ -106,20 +106,22 @@ func configured(word string) (wasmhost.Extension, error) {
 	return wasmhost.Extension{Path: word}, nil
 }
 
-func readSecret() (string, error) {
-	var (
-		data []byte
-		err  error
-	)
+// readHidden reads what is typed unseen at a terminal, or else all of stdin.
+func readHidden(prompt string) (text string, err error) {
+	var data []byte
 	if stdin := int(os.Stdin.Fd()); term.IsTerminal(stdin) {
-		fmt.Fprint(os.Stderr, "Value (not shown): ")
+		fmt.Fprint(os.Stderr, prompt+" (not shown): ")
 		data, err = term.ReadPassword(stdin)
 		fmt.Fprintln(os.Stderr)
 	} else {
 		data, err = files.ReadAll(os.Stdin, maxSecret)
 	}
-	value := strings.TrimSpace(strings.TrimPrefix(string(data), "\uFEFF"))
-	switch {
+	return strings.TrimPrefix(string(data), "\uFEFF"), err
+}
+
+func readSecret() (string, error) {
+	value, err := readHidden("Value")
+	switch value = strings.TrimSpace(value); {
 	case err != nil:
 		return "", fmt.Errorf("reading the secret from stdin: %w", err)
 	case value == "":

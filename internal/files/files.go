@@ -52,12 +52,16 @@ func TooLarge(limit int64) error {
 
 // Replace writes a file that only its owner can read. Whatever happens, the
 // path holds the old contents or the new.
-func Replace(path string, data []byte) error {
+func Replace(path string, data []byte) error { return ReplaceWithMode(path, data, 0o600) }
+
+// ReplaceWithMode is like [Replace], for a file that others may read.
+func ReplaceWithMode(path string, data []byte, mode os.FileMode) error {
 	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
 	if err != nil {
 		return err
 	}
 	defer os.Remove(file.Name())
+	_ = file.Chmod(mode) // some file systems have no modes
 	_, err = file.Write(data)
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return err
