@@ -104,6 +104,9 @@ func (i *Installer) commit(ctx context.Context, removed []*Plugin, offers ...*Of
 			modules = append(modules, blob{offer.record.Module.Digest, offer.code})
 		}
 	}
+	if len(removed) == 0 && !slices.ContainsFunc(offers, func(o *Offer) bool { return !i.store.has(o.record) }) {
+		return nil // even if the home is read-only
+	}
 	return i.store.update(ctx, modules, func(s *state) error {
 		for _, p := range removed {
 			s.remove(p.Name)

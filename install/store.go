@@ -229,6 +229,12 @@ func (st *store) sweep(plugins []*Plugin) {
 	}
 }
 
+// has reports whether just that plugin is installed, and its module is whole.
+func (st *store) has(p *Plugin) bool {
+	s, err := st.read()
+	return err == nil && p.same(s.find(p.Name)) && st.intact(p.Module.Digest)
+}
+
 func (st *store) intact(digest string) bool {
 	file, err := os.Open(st.path(blobName(digest)))
 	if err != nil {

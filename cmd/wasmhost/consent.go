@@ -48,8 +48,7 @@ var answers = bufio.NewReader(os.Stdin)
 // confirm returns nil if the user says yes. Without a terminal the answer is no,
 // and the error ends with the way to say yes.
 func confirm(ctx context.Context, question, otherwise string) error {
-	// The user must also have seen the question.
-	if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stderr.Fd())) {
+	if !term.IsTerminal(int(os.Stdin.Fd())) {
 		return fmt.Errorf("nothing was changed, since there is no terminal to ask at: to accept, %s", otherwise)
 	}
 	fmt.Fprintf(os.Stderr, "%s [y/N] ", question)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"errors"
 	"os"
 	"os/exec"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/wasmhost/wasmhost/abi"
 	"github.com/wasmhost/wasmhost/internal/testguest"
 )
 
@@ -43,6 +45,12 @@ func TestScripts(t *testing.T) {
 				if strconv.Itoa(got) != args[0] {
 					ts.Fatalf("the exit status is %d, not %s", got, args[0])
 				}
+			},
+			// stamp MANIFEST FILE writes a tiny module with the manifest in a JSON file.
+			"stamp": func(ts *testscript.TestScript, _ bool, args []string) {
+				var manifest abi.Manifest
+				ts.Check(json.Unmarshal([]byte(ts.ReadFile(args[0])), &manifest))
+				ts.Check(os.WriteFile(ts.MkAbs(args[1]), testguest.Stamped(scriptT{t, ts}, manifest), 0o644))
 			},
 			// guest PATH FILE writes a guest of the repository, built and compiled.
 			"guest": func(ts *testscript.TestScript, _ bool, args []string) {
