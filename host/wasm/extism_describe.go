@@ -1,7 +1,6 @@
 package wasm
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -68,7 +67,7 @@ func (m *Module) describePlugin(ctx context.Context, info *rewrite.Info) (err er
 	}
 	d := &m.description
 	d.Manifest.Tools, d.Faults, d.PerSettings = l.Tools, l.Faults, l.PerSettings
-	return nil
+	return checkDescription(d)
 }
 
 // describePlugin asks an instance of its own, and caches the answer.
@@ -126,12 +125,12 @@ func (l *listing) err(prefix string) error {
 	return errors.Join(faults...)
 }
 
-// checkDescription is for one that was kept, and may have been changed since.
+// checkDescription lets a plugin whose tools come with its settings have none yet.
 func checkDescription(d *Description) error {
 	manifest := d.Manifest
 	if d.Kind == Extism {
 		if !extism.Convention(d.Convention).Valid() {
-			return fmt.Errorf("%q is not a convention of Extism plugins that this version knows", cmp.Or(d.Convention, "none"))
+			return fmt.Errorf("%q is not a convention of Extism plugins that this version knows", d.Convention)
 		}
 		if d.PerSettings && len(manifest.Tools) == 0 {
 			return checkName("name", manifest.Name)

@@ -1,0 +1,6 @@
+;; An Extism plugin whose start function never returns.
+(module
+  (import "extism:host/env" "reset" (func))
+  (func $start (loop $again (br $again)))
+  (start $start)
+  (func (export "run")))
