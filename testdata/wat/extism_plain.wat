@@ -46,10 +46,11 @@
       (br $again)))
 
   ;; A block's header has its size 8 bytes before its data. With -12 there, the
-  ;; kernel's search for a free block never leaves it.
+  ;; kernel's search for a free block, which starts when a page is full, never ends.
   (func $corrupt (param $size i64)
     (call $store64 (local.get $size) (i64.const 0xfffffff4))
-    (drop (call $alloc (i64.const 1000))))
+    (drop (call $alloc (i64.const 40000)))
+    (drop (call $alloc (i64.const 30000))))
   (func (export "corrupt") (call $corrupt (i64.sub (call $alloc (i64.const 8)) (i64.const 8))))
   (func (export "corrupt_past_the_end") (call $corrupt (i64.add (call $alloc (i64.const 8)) (i64.const 1))))
   (func (export "corrupt_after_free") (local $block i64)
