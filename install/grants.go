@@ -9,7 +9,9 @@ import (
 	"strings"
 
 	"github.com/wasmhost/wasmhost/abi"
+	"github.com/wasmhost/wasmhost/host/wasm"
 	"github.com/wasmhost/wasmhost/internal/excerpt"
+	"github.com/wasmhost/wasmhost/internal/extism"
 	"github.com/wasmhost/wasmhost/internal/grant"
 )
 
@@ -69,6 +71,18 @@ func (p *Plugin) needs() (needs []need) {
 		text, wanted := grant.Resolve(declared.Grant, settings)
 		if g, err := grant.Parse(text); wanted && err == nil {
 			needs = append(needs, need{declared, g})
+		}
+	}
+	return needs
+}
+
+// explained is needs, and for an Extism plugin the places that its settings give secrets.
+func (p *Plugin) explained() []need {
+	needs := p.needs()
+	if p.Module.Kind == wasm.Extism {
+		_, places, _ := extism.FillSecrets(p.Settings) // binding reports the error
+		for name, place := range places {
+			needs = append(needs, need{place, grant.Grant{Kind: grant.Secret, Name: name}})
 		}
 	}
 	return needs

@@ -143,9 +143,9 @@ func (i *Installer) complete(o *Offer, old, next *Plugin) error {
 }
 
 func (o *Offer) describeGrants(old, next *Plugin) {
-	needs, before := next.needs(), []need(nil)
+	needs, before := next.explained(), []need(nil)
 	if old != nil {
-		before = old.needs()
+		before = old.explained()
 	}
 	var reads, sends bool
 	for _, text := range union(next.Grants, next.requested()) {

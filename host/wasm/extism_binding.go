@@ -1,18 +1,14 @@
 package wasm
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"github.com/wasmhost/wasmhost/abi"
-	"github.com/wasmhost/wasmhost/internal/broker"
-	"github.com/wasmhost/wasmhost/internal/grant"
+	"github.com/wasmhost/wasmhost/internal/extism"
 	"github.com/wasmhost/wasmhost/registry"
 )
 
@@ -48,15 +44,11 @@ func (x *Extension) newToolset(l *listing) *toolset {
 
 // bindPlugin takes any settings, since an Extism plugin declares none.
 func (x *Extension) bindPlugin(given map[string]string) error {
-	x.plugin, x.settings = &plugin{listing: make(chan struct{}, 1)}, make(map[string]string, len(given))
-	places := map[string]abi.Need{}
-	for _, name := range slices.Sorted(maps.Keys(given)) {
-		value, err := x.fillSecrets(given[name], places)
-		if err != nil {
-			return fmt.Errorf("the setting %.80q: %w", name, err)
-		}
-		x.settings[name] = value
+	settings, places, err := extism.FillSecrets(given)
+	if err != nil {
+		return err
 	}
+	x.settings, x.plugin = settings, &plugin{listing: make(chan struct{}, 1), unusable: x.placeSecrets(places)}
 	d := &x.module.description
 	l, provisional := &listing{Tools: d.Manifest.Tools, Faults: d.Faults}, d.PerSettings && len(given) > 0
 	if provisional {
@@ -70,36 +62,19 @@ func (x *Extension) bindPlugin(given map[string]string) error {
 	return nil
 }
 
-const secretMark = "{secret:"
-
-var secretReference = regexp.MustCompile(`^(\w+)(?::header:([\w.-]{1,128})|:query:([\w.-]{1,128}))?\}`)
-
-// fillSecrets puts a placeholder for each secret that a setting names, and lets
-// the broker swap it in the place that the user gave, where a manifest would.
-func (x *Extension) fillSecrets(value string, places map[string]abi.Need) (string, error) {
-	pieces := strings.Split(value, secretMark)
-	for i := 1; i < len(pieces); i++ {
-		match := secretReference.FindStringSubmatch(pieces[i])
-		if match == nil || !grant.ValidSecretName(match[1]) {
-			return "", fmt.Errorf("write a secret as %sNAME} for the Authorization header, %[1]sNAME:header:HEADER} or %[1]sNAME:query:PARAMETER}", secretMark)
-		}
-		name, place := match[1], abi.Need{Header: match[2], Query: match[3]}
-		if earlier, ok := places[name]; ok && earlier != place {
-			return "", fmt.Errorf("the secret %s is given two places in a request, and may have one", name)
-		}
-		places[name], pieces[i] = place, broker.Placeholder(name)+pieces[i][len(match[0]):]
-		for n := range x.access.secrets {
-			if secret := &x.access.secrets[n]; secret.Name == name {
-				secret.Header, secret.Query = place.Header, place.Query
-			}
-		}
+// placeSecrets tells the broker where each secret that a setting names may go.
+func (x *Extension) placeSecrets(places map[string]abi.Need) (unusable error) {
+	for n := range x.access.secrets {
+		secret := &x.access.secrets[n]
+		secret.Header, secret.Query = places[secret.Name].Header, places[secret.Name].Query
+	}
+	for _, name := range slices.Sorted(maps.Keys(places)) {
 		if x.access.placeholders[name] == "" {
-			x.plugin.unusable = cmp.Or(x.plugin.unusable, fmt.Errorf(
-				"a setting names the secret %s, which needs both a value (--secret %[1]s=ENV_VAR, or `wasmhost secret`) and a grant (%s)",
-				name, x.howToGrant("secret:"+name+"@HOST")))
+			return fmt.Errorf("a setting names the secret %s, which needs both a value (--secret %[1]s=ENV_VAR, or `wasmhost secret`) and a grant (%s)",
+				name, x.howToGrant("secret:"+name+"@HOST"))
 		}
 	}
-	return strings.Join(pieces, ""), nil
+	return nil
 }
 
 // pluginTools returns the tools of a step, with the faults of those left out.

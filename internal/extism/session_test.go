@@ -81,6 +81,24 @@ func TestACallThatWaitsItsTurnCanBeCancelledAndClosingTheSessionStopsTheOther(t 
 	sleeper.Wait()
 }
 
+func TestAPluginsCallWaitsForTheMemoryBudget(t *testing.T) {
+	engine := testguest.NewEngine(t, wasm.Config{MemoryBudget: 64 << 20}) // enough for one call
+	x := must(load(t, engine, testguest.Code(t, plainPath)).Bind(wasm.Binding{}))(t)
+	holder := testguest.Start(t, load(t, engine, testguest.Code(t, v2Path)), testguest.Setup{})
+	a := testguest.StartWith(t, x, testguest.Setup{})
+	a.OK("count", "{}")
+	var sleeper sync.WaitGroup
+	sleeper.Go(func() { holder.Fails("do", op("sleep")) })
+	eventually(t, func() bool { return holder.Log() != "" })
+	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+	defer cancel()
+	_, err := execute(ctx, x, storesOf(t, a), "count", "{}")
+	equal(t, err, context.DeadlineExceeded)
+	holder.Session.Close()
+	sleeper.Wait()
+	equal(t, a.OK("count", "{}"), "2")
+}
+
 func eventually(t *testing.T, holds func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(time.Millisecond) {
