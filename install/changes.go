@@ -24,7 +24,7 @@ func (o *Offer) note(format string, values ...any) {
 func (o *Offer) compare(old, next *Plugin) {
 	before, after := old.Module.Manifest, next.Module.Manifest
 	for _, field := range [][3]string{
-		{"version", old.Version, next.Version}, {"source", old.Source, next.Source},
+		{"version", old.Version, next.Version}, {"source", old.from(), next.from()},
 		{"module", excerpt.Clip(old.Module.Digest, 19), excerpt.Clip(next.Module.Digest, 19)},
 		{"namespace", old.Namespace, next.Namespace}, {"raised limits", limitsText(before.Limits), limitsText(after.Limits)},
 	} {

@@ -165,19 +165,24 @@ func meaning(g grant.Grant, needs []need) string {
 		}
 		return "send " + requests + " to " + hostOf(g.Target)
 	case grant.Secret:
-		place := "the Authorization header"
-		// The first need of that name decides, as it does in a call.
-		if n := slices.IndexFunc(needs, func(n need) bool { return n.grant.Name == g.Name }); n >= 0 && needs[n].Header != "" {
-			place = "the " + needs[n].Header + " header"
-		} else if n >= 0 && needs[n].Query != "" {
-			place = "the query parameter " + needs[n].Query
-		}
-		return fmt.Sprintf("have your secret %s sent to %s, in %s, without seeing it", g.Name, hostOf(g.Target), place)
+		return fmt.Sprintf("have your secret %s sent to %s%s, without seeing it", g.Name, hostOf(g.Target), carrierOf(g.Name, needs))
 	case grant.Storage:
 		return "keep data of its own on this machine"
 	default:
 		return "read the conversation"
 	}
+}
+
+// carrierOf says where in a request a secret goes, if that is not the usual place.
+// The first need of that name decides, as it does in a call.
+func carrierOf(secret string, needs []need) string {
+	switch n := slices.IndexFunc(needs, func(n need) bool { return n.grant.Name == secret }); {
+	case n >= 0 && needs[n].Header != "":
+		return ", in the " + needs[n].Header + " header"
+	case n >= 0 && needs[n].Query != "":
+		return ", in the query parameter " + needs[n].Query
+	}
+	return ""
 }
 
 func placeOf(path string) string {

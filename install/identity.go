@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/wasmhost/wasmhost/abi"
 	"github.com/wasmhost/wasmhost/internal/excerpt"
 	"github.com/wasmhost/wasmhost/internal/secretfile"
 	"github.com/wasmhost/wasmhost/internal/storage"
@@ -27,21 +28,21 @@ type owner struct {
 	Signer    string `json:"signer,omitempty"`
 }
 
-func ownerOf(p *Plugin) owner { return owner{p.ID, p.Name, p.Published, originOf(p.Source), p.Signer} }
+func ownerOf(p *Plugin) owner { return owner{p.ID, p.Name, p.Published, p.origin(), p.Signer} }
 
 var ociVersion = regexp.MustCompile(`(:[^/@]*)?(@[^/]*)?$`)
 
-// originOf returns the part of a source that is the same for all its versions.
-func originOf(source string) string {
-	if strings.HasPrefix(source, "oci://") {
-		return ociVersion.ReplaceAllString(source, "")
+// origin returns the part of a plugin's source that is the same for all its versions.
+func (p *Plugin) origin() string {
+	if strings.HasPrefix(p.Source, "oci://") {
+		return ociVersion.ReplaceAllString(p.Source, "")
 	}
-	return source
+	return p.from()
 }
 
 // succeeds reports whether p is another version of old, and not another plugin.
 func (p *Plugin) succeeds(old *Plugin) bool {
-	return p.Published == old.Published && originOf(p.Source) == originOf(old.Source)
+	return p.Published == old.Published && p.origin() == old.origin()
 }
 
 // identify returns the ID of a plugin that replaces none. That is the one which
@@ -121,38 +122,46 @@ var coreTools = []registry.Name{
 	{Name: "list_available_plugins_to_install"}, {Name: "request_plugin_install"},
 }
 
-// claim words what a tool takes: its namespace, or at the top level its own name.
-// Case is ignored, since a reader would.
-func claim(tool registry.Name) string {
-	if tool = tool.Canonical(); tool.Namespace == "" {
-		return "tool " + strings.ToLower(tool.Name)
+// claimsOf words what an extension takes: its name, its tools' namespaces, and the
+// names of those at the top level. Case is ignored, since a reader would.
+func claimsOf(name string, tools []registry.Name) []string {
+	claims := []string{"name " + strings.ToLower(name)}
+	for _, tool := range tools {
+		if tool = tool.Canonical(); tool.Namespace == "" {
+			claims = append(claims, "tool "+strings.ToLower(tool.Name))
+		} else {
+			claims = append(claims, "namespace "+strings.ToLower(tool.Namespace))
+		}
 	}
-	return "namespace " + strings.ToLower(tool.Namespace)
+	return claims
+}
+
+func (p *Plugin) claims() []string {
+	if p.Namespace != abi.DefaultNamespace {
+		return claimsOf(p.Name, []registry.Name{{Namespace: p.Namespace}}) // even while it lists no tools
+	}
+	return claimsOf(p.Name, p.toolNames())
 }
 
 // checkClash refuses a plugin whose name or namespace has another owner.
 func checkClash(p *Plugin, plugins []*Plugin, others map[string][]registry.Name) error {
-	wanted := map[string]bool{"name " + strings.ToLower(p.Name): true}
-	for _, tool := range p.toolNames() {
-		wanted[claim(tool)] = true
+	wanted := map[string]bool{}
+	for _, claim := range p.claims() {
+		wanted[claim] = true
 	}
 	var clash error
-	check := func(holder, name string, tools []registry.Name) {
-		claims := []string{"name " + strings.ToLower(name)}
-		for _, tool := range tools {
-			claims = append(claims, claim(tool))
-		}
+	check := func(holder string, claims []string) {
 		if n := slices.IndexFunc(claims, func(c string) bool { return wanted[c] }); n >= 0 {
 			clash = fmt.Errorf("the %s belongs to %s: install this one under another name, with --as NAME", claims[n], holder)
 		}
 	}
-	check("the host", "", coreTools)
+	check("the host", claimsOf("", coreTools))
 	for _, name := range slices.Sorted(maps.Keys(others)) {
-		check("the extension "+name, name, others[name])
+		check("the extension "+name, claimsOf(name, others[name]))
 	}
 	for _, other := range plugins {
 		if other.Name != p.Name {
-			check("the plugin "+other.Name, other.Name, other.toolNames())
+			check("the plugin "+other.Name, other.claims())
 		}
 	}
 	return clash

@@ -17,6 +17,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/wasmhost/wasmhost/internal/files"
+	"github.com/wasmhost/wasmhost/internal/printable"
 )
 
 const (
@@ -33,12 +34,13 @@ type lockFile struct {
 type locked struct {
 	Name   string `json:"name"`
 	Source string `json:"source"`
-	// Version is for the reader: the digest decides.
-	Version  string            `json:"version,omitempty"`
-	Digest   string            `json:"digest"`
-	Signer   string            `json:"signer,omitempty"`
-	Grants   []string          `json:"grants"`
-	Settings map[string]string `json:"settings,omitempty"`
+	// Marketplace and Version are for the reader: the digest decides.
+	Marketplace string            `json:"marketplace,omitempty"`
+	Version     string            `json:"version,omitempty"`
+	Digest      string            `json:"digest"`
+	Signer      string            `json:"signer,omitempty"`
+	Grants      []string          `json:"grants"`
+	Settings    map[string]string `json:"settings,omitempty"`
 }
 
 // Lock returns the text of a lock file for what is installed. It has no secret,
@@ -53,7 +55,7 @@ func (i *Installer) Lock() ([]byte, error) {
 		if p.Err != nil {
 			return nil, p.Err
 		}
-		lock.Plugins = append(lock.Plugins, locked{p.Name, p.Source, p.Version, p.Module.Digest, p.Signer, p.Grants, declaredSettings(p)})
+		lock.Plugins = append(lock.Plugins, locked{p.Name, p.Source, p.Marketplace, p.Version, p.Module.Digest, p.Signer, p.Grants, declaredSettings(p)})
 	}
 	text, err := json.MarshalIndent(lock, "", "  ")
 	return append(text, '\n'), err
@@ -201,6 +203,11 @@ func (i *Installer) offerLocked(ctx context.Context, s *state, installed *Plugin
 	}
 	if p == nil {
 		if p, err = i.fetch(ctx, request); err != nil {
+			_, name, _ := strings.Cut(entry.Source, "@")
+			if _, missing := i.locateMarketplace(name); missing != nil && entry.Marketplace != "" {
+				err = fmt.Errorf("it is from a marketplace that you have not added: if you trust that, run `wasmhost marketplace add --as %s -- %s`",
+					printable.ShellWord(name), printable.ShellWord(entry.Marketplace))
+			}
 			return nil, err
 		}
 	}

@@ -77,11 +77,11 @@ func (i *Installer) offer(s *state, p *proposal) (*Offer, error) {
 		old = nil
 	case next.succeeds(old) || p.Replace:
 	case p.displace:
-		o.warn("It replaces %s from %s, and gets none of that plugin's storage and secrets.", old.Published, old.Source)
+		o.warn("It replaces %s from %s, and gets none of that plugin's storage and secrets.", old.Published, old.from())
 		old = nil
 	default:
 		return nil, fmt.Errorf("the name %s belongs to the plugin %s from %s: install this one under another name with --as NAME, "+
-			"or give it that one's place, storage and secrets with --replace", next.Name, old.Published, old.Source)
+			"or give it that one's place, storage and secrets with `%s --replace`", next.Name, old.Published, old.from(), next.InstallCommand())
 	}
 
 	next.Settings = carrySettings(old, next, p.Settings, p.unset)
@@ -135,6 +135,12 @@ func (i *Installer) complete(o *Offer, old, next *Plugin) error {
 	o.describeGrants(old, next)
 	if old != nil {
 		o.compare(old, next)
+	}
+	if next.Module.PerSettings {
+		o.warn("Its tools can depend on its settings: those shown are the ones that it has without any.")
+	}
+	for _, fault := range next.Module.Faults {
+		o.warn("Listing its tools met a fault: %s.", quoted(fault))
 	}
 	if next.Namespace == abi.DefaultNamespace {
 		o.warn("Its tools have no namespace, so a model may take them for the agent's own.")

@@ -26,6 +26,9 @@ type Plugin struct {
 	// Source is where it is fetched from: an absolute path, a URL, an oci://
 	// reference, or name@marketplace.
 	Source string `json:"source"`
+	// Marketplace is where the marketplace of that name is, since another may
+	// take the name later.
+	Marketplace string `json:"marketplace,omitempty"`
 	// Signer is the minisign public key that signed it, if any did.
 	Signer    string           `json:"signer,omitempty"`
 	Namespace string           `json:"namespace"`
@@ -65,6 +68,14 @@ func decodePlugin(name string, stored json.RawMessage) *Plugin {
 
 func (p *Plugin) same(other *Plugin) bool {
 	return p == other || p != nil && other != nil && bytes.Equal(p.stored, other.stored)
+}
+
+// from words where the plugin is from.
+func (p *Plugin) from() string {
+	if p.Marketplace != "" {
+		return p.Source + " (" + p.Marketplace + ")"
+	}
+	return p.Source
 }
 
 func (p *Plugin) toolNames() (names []registry.Name) {

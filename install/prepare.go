@@ -7,7 +7,6 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/wasmhost/wasmhost/host/wasm"
@@ -113,7 +112,16 @@ func (i *Installer) fetch(ctx context.Context, request Request) (*proposal, erro
 			return nil, err
 		}
 	}
-	artifact, err := i.sources.Fetch(ctx, request.Source, request.Digest)
+	installed, err := i.List()
+	if err != nil {
+		return nil, err
+	}
+	// minisign's own signatures do not bring their key.
+	known := []string{request.Signer}
+	for _, p := range installed {
+		known = append(known, p.Signer)
+	}
+	artifact, err := i.sources.Fetch(ctx, request.Source, request.Digest, known...)
 	if err != nil {
 		return nil, err
 	}
@@ -126,7 +134,20 @@ func (i *Installer) fetch(ctx context.Context, request Request) (*proposal, erro
 	}
 	defer module.Close()
 	next, err := pluginOf(artifact, module.Description(), request.As)
+	if err == nil && artifact.Entry != nil {
+		next.Marketplace, err = i.locateMarketplace(artifact.Marketplace)
+	}
 	return &proposal{Request: request, next: next, code: artifact.Code}, err
+}
+
+func (i *Installer) locateMarketplace(name string) (string, error) {
+	marketplaces, err := i.sources.Marketplaces()
+	for _, m := range marketplaces {
+		if m.Name == name {
+			return m.Location, nil
+		}
+	}
+	return "", cmp.Or(err, fmt.Errorf("the marketplace %s has just been removed", name))
 }
 
 // pluginOf names a module. Its manifest, signature and marketplace must agree.
@@ -148,13 +169,12 @@ func pluginOf(artifact *source.Artifact, module wasm.Description, as string) (p 
 		if p.Published != "" && p.Published != entry.Name {
 			return p, fmt.Errorf("the marketplace lists %s, but the module is %s: ask its keeper to correct the entry", excerpt.Quote(entry.Name), p.Published)
 		}
-		p.Published, p.Source = entry.Name, entry.Name+"@"+entry.Marketplace
-		p.Version = cmp.Or(p.Version, excerpt.Clip(printable.Line(entry.Version), 128))
+		p.Published, p.Version = entry.Name, cmp.Or(p.Version, entry.Version)
 		for _, c := range entry.Connectors {
 			p.Connectors = append(p.Connectors, Connector{c.ID, c.Name, c.Description, c.URL, c.InstallURL})
 		}
 	}
-	p.Published = cmp.Or(p.Published, nameFromSource(p.Source))
+	p.Published = cmp.Or(p.Published, nameFromOrigin(p.origin()))
 	p.Name = cmp.Or(as, p.Published)
 	if p.Namespace = p.Name; described && p.Name == p.Published {
 		p.Namespace = cmp.Or(module.Manifest.Namespace, p.Name)
@@ -167,19 +187,19 @@ func pluginOf(artifact *source.Artifact, module wasm.Description, as string) (p 
 
 var notInName = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
 
-func nameFromSource(source string) string {
+func nameFromOrigin(source string) string {
 	if strings.HasPrefix(source, "http") {
 		source, _, _ = strings.Cut(source, "?")
 	}
-	name := strings.TrimSuffix(path.Base(filepath.ToSlash(originOf(source))), ".wasm")
+	name := strings.TrimSuffix(path.Base(filepath.ToSlash(source)), ".wasm")
 	return strings.Trim(notInName.ReplaceAllString(name, "-"), "-")
 }
 
 // InstallCommand returns what a person types to install the plugin from its source.
 func (p *Plugin) InstallCommand() string {
-	words := []string{"wasmhost", "install", printable.ShellWord(p.Source)}
+	command := "wasmhost install " + printable.ShellWord(p.Source)
 	if p.Name != p.Published {
-		words = slices.Concat(words, []string{"--as", p.Name})
+		command += " --as " + printable.ShellWord(p.Name)
 	}
-	return strings.Join(words, " ")
+	return command
 }

@@ -31,10 +31,10 @@ func (o *Offer) Text() string {
 	if manifest.Description != "" {
 		section("about", quoted(manifest.Description))
 	}
-	section("source", p.Source)
+	section("source", p.from())
 	section("digest", p.Module.Digest)
 	section("signer", cmp.Or(p.Signer, "none: it is not signed"))
-	section("tools", strings.Join(firstOf(o.Tools), ", "))
+	section("tools", cmp.Or(strings.Join(firstOf(o.Tools), ", "), "none yet"))
 	section("changes", firstOf(o.Changes)...)
 	may := grantLines(o.Grants)
 	if len(may) == 0 {

@@ -58,7 +58,7 @@ func compareVersions(a, b string) (order int, known bool) {
 // judgeSuccession decides what it takes for next to follow old.
 func (o *Offer) judgeSuccession(old, next *Plugin, downgrade bool) error {
 	if !next.succeeds(old) {
-		o.ask("It replaces %s from %s, and gets that plugin's storage and secrets.", old.Published, old.Source)
+		o.ask("It replaces %s from %s, and gets that plugin's storage and secrets.", old.Published, old.from())
 	}
 	if o.NewSigner = next.Signer != old.Signer; o.NewSigner {
 		o.ask("The signer has changed: the installed version is %s, and this one is %s. It gets the plugin's storage and secrets.",

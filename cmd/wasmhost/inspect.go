@@ -74,7 +74,7 @@ func inspectPlugin(p *install.Plugin, asJSON bool) error {
 	module.Manifest.Name, module.Manifest.Version, module.Manifest.Namespace = p.Name, p.Version, p.Namespace
 	var text strings.Builder
 	row := func(label, value string) { fmt.Fprintf(&text, "%-9s%s\n", label, printable.Line(value)) }
-	row("source", p.Source)
+	row("source", p.Source+" "+p.Marketplace)
 	row("signer", cmp.Or(p.Signer, "none"))
 	row("granted", cmp.Or(strings.Join(p.Grants, ", "), "nothing"))
 	for _, key := range slices.Sorted(maps.Keys(p.Settings)) {

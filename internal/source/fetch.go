@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,8 +29,8 @@ type download struct{ code, signature []byte }
 
 // Fetch returns the module at a path, an https:// or oci:// URL,
 // name@marketplace, or a name that one marketplace has. Unless wantDigest is
-// empty, the module has that digest.
-func (c *Client) Fetch(ctx context.Context, source, wantDigest string) (*Artifact, error) {
+// empty, the module has that digest. Any signers come before [Config.Signers].
+func (c *Client) Fetch(ctx context.Context, source, wantDigest string, signers ...string) (*Artifact, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, maxFetchTime, fmt.Errorf("fetching took more than %s", maxFetchTime))
 	defer cancel()
 	name, marketplace, err := c.identify(ctx, source)
@@ -58,7 +59,7 @@ func (c *Client) Fetch(ctx context.Context, source, wantDigest string) (*Artifac
 	if a.Code, a.Digest = got.code, digestOf(got.code); wantDigest != "" && wantDigest != a.Digest {
 		return nil, fmt.Errorf("the module's digest is %s, not %.80s: it has changed at its source", a.Digest, wantDigest)
 	}
-	if err := c.verify(a, got.signature); err != nil {
+	if err := c.verify(a, got.signature, signers); err != nil {
 		return nil, err
 	}
 	return a, nil
@@ -69,7 +70,7 @@ func digestOf(code []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum25
 func isURL(source string) bool { return strings.Contains(source, "://") }
 
 // verify checks an artifact against its signature and its entry.
-func (c *Client) verify(a *Artifact, signature []byte) (err error) {
+func (c *Client) verify(a *Artifact, signature []byte, signers []string) (err error) {
 	var listed Entry
 	if a.Entry != nil {
 		listed = *a.Entry
@@ -85,7 +86,7 @@ func (c *Client) verify(a *Artifact, signature []byte) (err error) {
 	}
 	key := listed.Signer
 	if key == "" {
-		if key, err = signing.KeyOf(signature, c.config.Signers); err != nil {
+		if key, err = signing.KeyOf(signature, slices.Concat(signers, c.config.Signers)); err != nil {
 			return err
 		}
 	}
