@@ -23,7 +23,7 @@ type Extension struct {
 	// Name is what the user calls it, by default the last part of Path. With
 	// neither Path nor Module, it names the built-in extension to configure.
 	Name string
-	// Path is a .wasm file, or a folder of Go source, which is built first.
+	// Path is a .wasm file, or a folder of source, which is built first.
 	// Guests cannot write to it in sessions that are opened afterwards.
 	Path string
 	// Module, if set, is used instead of reading Path. It stays the caller's to close.
@@ -213,7 +213,7 @@ func (h *Host) notInstalled() []Loaded {
 	return slices.Clone(h.loaded)
 }
 
-// ReadModule loads a .wasm file, or builds and loads a folder of Go source,
+// ReadModule loads a .wasm file, or builds and loads a folder of source,
 // without making an extension of it.
 func (h *Host) ReadModule(ctx context.Context, path string) (*wasm.Module, error) {
 	code, err := h.readCode(ctx, path)
@@ -234,7 +234,7 @@ func (h *Host) readCode(ctx context.Context, path string) ([]byte, error) {
 		if h.config.Building != nil {
 			defer h.config.Building(path)()
 		}
-		return build.Go(ctx, path, h.config.Engine.CacheDir)
+		return build.Any(ctx, path, h.config.Engine.CacheDir)
 	}
 	code, err := files.Read(path, h.engine.Limits().Module)
 	if errors.Is(err, files.ErrTooLarge) {

@@ -1,14 +1,12 @@
-// Package build turns a folder of source into a module.
 package build
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"time"
 
@@ -47,33 +45,24 @@ func goBuild(ctx context.Context, dir, cacheDir string, env ...string) ([]byte, 
 }
 
 func hasGoSource(dir string) error {
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return err
+	names, err := sourceFiles(dir, ".go")
+	if err == nil && len(names) == 0 {
+		return errors.New("the folder has no Go source: name a .wasm file, such as `wasmhost build` makes of Rust or C, or the folder of a main package")
 	}
-	if !slices.ContainsFunc(entries, func(e os.DirEntry) bool { return filepath.Ext(e.Name()) == ".go" }) {
-		return errors.New("the folder has no Go source: name a .wasm file, or the folder of a main package")
-	}
-	return nil
+	return err
 }
 
 // runGo returns the output of a go command, which has env over [GoEnv].
 func runGo(ctx context.Context, dir string, env []string, args ...string) ([]byte, error) {
-	var said bytes.Buffer
-	command := exec.CommandContext(ctx, "go", args...)
-	command.Dir, command.Stderr, command.WaitDelay = dir, &said, time.Second
-	command.Env = slices.Concat(command.Environ(), GoEnv, env)
-	output, err := command.Output()
-	switch {
-	case errors.Is(err, exec.ErrNotFound):
-		return nil, errors.New("building a folder of Go source needs the go command on PATH: install Go from https://go.dev/dl/, or name a built .wasm file")
-	case ctx.Err() != nil:
-		return nil, context.Cause(ctx)
-	case err != nil:
-		return nil, fmt.Errorf("go %s failed (%w):\n%s", args[0], err, bytes.TrimSpace(said.Bytes()))
+	const missing = "building a folder of Go source needs the go command on PATH: install Go from https://go.dev/dl/, or name a built .wasm file"
+	output, err := compiler{"go", missing, slices.Concat(GoEnv, env)}.run(ctx, dir, args...)
+	if err != nil && downloadFailed.MatchString(err.Error()) {
+		err = fmt.Errorf("%w\nGo's module cache lacks a library that the guest needs: run `go mod download` in %s once, with a network", err, dir)
 	}
-	return output, nil
+	return output, err
 }
+
+var downloadFailed = regexp.MustCompile(`module lookup disabled|: Get "http`)
 
 // outputFile returns a path that is the caller's alone until done.
 func outputFile(ctx context.Context, dir, cacheDir string) (path string, done func(), err error) {

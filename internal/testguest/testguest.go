@@ -76,14 +76,14 @@ var (
 )
 
 // Code returns a guest's bytes. The path is relative to the repository, and is
-// a .wasm file or a folder of Go source, such as "guests/editor".
+// a .wasm file or a folder of source, such as "guests/editor".
 func Code(t testing.TB, path string) []byte {
 	t.Helper()
 	return codes.get(t, path, func() ([]byte, error) {
 		if filepath.Ext(path) == ".wasm" {
 			return os.ReadFile(filepath.Join(Root(), path))
 		}
-		return build.Go(context.Background(), filepath.Join(Root(), path), CacheDir())
+		return build.Any(context.Background(), filepath.Join(Root(), path), CacheDir())
 	})
 }
 
