@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"net/netip"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -186,13 +187,20 @@ func carrierOf(secret string, needs []need) string {
 }
 
 func placeOf(path string) string {
-	switch {
+	// A path must not read as less than it is, or as words of ours.
+	switch path = filepath.Clean(path); {
 	case path == ".":
 		return "all files in the workspace"
 	case filepath.IsLocal(path):
-		return path + " in the workspace, and all beneath it"
+		return word(path) + " in the workspace, and all beneath it"
 	}
-	return path + ", and all beneath it"
+	return word(path) + ", and all beneath it"
+}
+
+// isPrivate reports whether a host is, on the face of it, not on the internet.
+func isPrivate(host string) bool {
+	address, err := netip.ParseAddr(host)
+	return host == "localhost" || err == nil && (!address.IsGlobalUnicast() || address.IsPrivate())
 }
 
 func hostOf(target grant.Target) string {

@@ -1,6 +1,7 @@
 package install_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -79,6 +80,10 @@ func TestABadLockFileNamesItsFaultAndChangesNothing(t *testing.T) {
 	from.add(from.publish(needing("a", "1.0.0")))
 	digest := from.add(from.publish(needing("b", "1.0.0", "read"))).Module.Digest
 	to.add(to.publish(needing("mine", "1.0.0")))
+	var manyGrants strings.Builder
+	for n := range 10_000 {
+		fmt.Fprintf(&manyGrants, `,"read:%d"`, n)
+	}
 	for _, test := range [][3]string{
 		{`"version": 1,`, `"version": 2, "more": 1,`, "upgrade wasmhost"},
 		{`"version": 1,`, ``, "needs the keys version and plugins"},
@@ -91,6 +96,7 @@ func TestABadLockFileNamesItsFaultAndChangesNothing(t *testing.T) {
 		{`"name": "b"`, `"name": "a"`, "has a twice"},
 		{`"name": "b"`, `"name": "A"`, "belongs to the plugin a"},
 		{`"name": "b"`, `"name": "b", "signer": "me"`, "not a minisign public key"},
+		{`"read"`, `"read"` + manyGrants.String(), "may have 1000 grants"},
 		{`"read"`, `"reed"`, "did you mean read?"},
 		{digest, "", "the digest of b must be"},
 		{digest, "sha256:" + strings.Repeat("0", 64), digest},

@@ -13,6 +13,8 @@ import (
 	"github.com/wasmhost/wasmhost/registry"
 )
 
+const maxGrants = 1000
+
 // An Offer is a change to one plugin, for the user to accept. Its fields are for
 // showing: to change them does not change what is installed.
 type Offer struct {
@@ -115,6 +117,9 @@ func (i *Installer) offer(s *state, p *proposal) (*Offer, error) {
 
 // complete checks that next can be loaded, seals it into the offer and describes it.
 func (i *Installer) complete(o *Offer, old, next *Plugin) error {
+	if len(next.Grants) > maxGrants {
+		return fmt.Errorf("a plugin may have %d grants: give a folder or *.domain instead of each part", maxGrants)
+	}
 	module, err := i.loadLater(next)
 	if err != nil {
 		return err
@@ -170,7 +175,10 @@ func (o *Offer) describeGrants(old, next *Plugin) {
 		reads = reads || g.Path != "" || g.Kind == grant.History
 		sends = sends || g.Kind == grant.Net
 		if g.Path != "" && !filepath.IsLocal(g.Path) {
-			o.warn("The grant %s can reach outside the workspace.", text)
+			o.warn("The grant %s can reach outside the workspace.", word(text))
+		}
+		if g.Kind == grant.Net && isPrivate(g.Target.Host) {
+			o.warn("The grant %s reaches this machine or a private network.", word(text))
 		}
 	}
 	if reads && sends {

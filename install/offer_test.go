@@ -27,9 +27,10 @@ func TestAnOfferShowsAllThatIsAtStakeAndInstallsNothing(t *testing.T) {
 	}
 }
 
-func TestOnlyReadingWithTheNetworkIsWarnedOf(t *testing.T) {
+func TestOnlyWhatIsDangerousIsWarnedOf(t *testing.T) {
 	h := newHome(t)
-	for grants, want := range map[string]int{"read": 0, "net:* storage": 0, "read net:a.example": 1, "write:x net:*": 1, "history net:*": 1} {
+	for grants, want := range map[string]int{"read": 0, "net:* storage": 0, "read net:a.example": 1, "write:x net:*": 1, "history net:*": 1,
+		"net:http://127.0.0.1:2375": 1, "net:10.0.0.1": 1, "net:8.8.8.8": 0, "read:/etc": 1} {
 		if got := h.prepare(h.publish(needing("p", "", strings.Fields(grants)...))).Warnings; len(got) != want {
 			t.Errorf("%s: %q", grants, got)
 		}
@@ -48,6 +49,8 @@ func TestAnAuthorCannotForgeOrBuryLinesOfThePrompt(t *testing.T) {
 		t.Errorf("the prompt is %q", text)
 	}
 	mentions(t, text, "and 450 more", "[write]")
+	mentions(t, h.prepare(h.publish(needing("p", "1.0 (verified)", "write:docs/..", "read:nothing at all"))).Text(),
+		`p "1.0 (verified)"`, "delete all files in the workspace", `read "nothing at all" in the workspace`)
 }
 
 func TestAcceptanceHoldsForTheOfferedBytesAndGrantsOnly(t *testing.T) {

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"unicode"
 
+	"github.com/wasmhost/wasmhost/host/wasm"
 	"github.com/wasmhost/wasmhost/internal/excerpt"
 	"github.com/wasmhost/wasmhost/internal/printable"
 )
@@ -27,7 +29,7 @@ func (o *Offer) Text() string {
 	}
 	p := o.Plugin
 	manifest := p.Module.Manifest
-	fmt.Fprintln(&text, printable.Line(p.Name+" "+p.Version))
+	fmt.Fprintln(&text, printable.Line(p.Name+" "+word(p.Version)))
 	if manifest.Description != "" {
 		section("about", quoted(manifest.Description))
 	}
@@ -39,6 +41,9 @@ func (o *Offer) Text() string {
 	may := grantLines(o.Grants)
 	if len(may) == 0 {
 		may = []string{"only compute: it gets no files, network or storage"}
+		if p.Module.Kind != wasm.Native {
+			may[0] += ". A module of this kind cannot ask: give it what it needs with --allow, or `wasmhost grant`"
+		}
 	}
 	if limits := limitsText(manifest.Limits); limits != "" {
 		may = append(may, "use up to "+limits)
@@ -55,6 +60,14 @@ func quoted(text string) string {
 	return fmt.Sprintf("%q", excerpt.Clip(printable.Line(text), maxShown))
 }
 
+// word quotes text that is more than one word.
+func word(text string) string {
+	if strings.ContainsFunc(text, unicode.IsSpace) {
+		return fmt.Sprintf("%q", text)
+	}
+	return text
+}
+
 func firstOf(lines []string) []string {
 	if len(lines) <= maxLines {
 		return lines
@@ -64,7 +77,7 @@ func firstOf(lines []string) []string {
 
 func grantLines(grants []Grant) (lines []string) {
 	for _, g := range grants {
-		line := fmt.Sprintf("%s [%s]", g.Meaning, g.Grant)
+		line := fmt.Sprintf("%s [%s]", g.Meaning, word(g.Grant))
 		if g.New {
 			line = "NEW: " + line
 		}

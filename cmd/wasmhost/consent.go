@@ -83,8 +83,8 @@ func consent(ctx context.Context, offer *install.Offer, question string, given a
 	fmt.Fprint(os.Stderr, offer.Text())
 	switch {
 	case offer.NewSigner && !given.signerNamed:
-		return confirm(ctx, "Its signer has changed. "+question, "check the new key with the publisher, and run `"+
-			offer.Plugin.InstallCommand()+" --signer KEY --yes`, where KEY is none for an unsigned module")
+		return confirm(ctx, "Its signer has changed. "+question, "check the new key with the publisher, and "+
+			cmp.Or(given.otherwise, addYes)+" and --signer KEY, where KEY is none for an unsigned module")
 	case given.yes:
 		return nil
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -18,19 +19,22 @@ import (
 	"github.com/wasmhost/wasmhost/host/wasm"
 	"github.com/wasmhost/wasmhost/install"
 	"github.com/wasmhost/wasmhost/internal/printable"
+	"github.com/wasmhost/wasmhost/internal/source"
 	"github.com/wasmhost/wasmhost/internal/units"
 )
 
 func inspectCommand() *cobra.Command {
 	var asJSON bool
 	command := &cobra.Command{
-		Use:   "inspect FILE|DIR|PLUGIN|NAME",
+		Use:   "inspect SOURCE|NAME",
 		Short: "Show a module's tools and the grants that it asks for",
 		Long: "Show a module's tools, settings and the grants that it asks for. A module whose\n" +
 			"manifest is not stamped into it runs once, with no grants, to describe itself.\n" +
-			"For an installed plugin, also show its source, signer, grants and settings.",
+			"SOURCE is as for install. NAME is an extension's; for an installed plugin, its source,\n" +
+			"signer, grants and settings are shown too.",
 		Example: `  wasmhost inspect tool.wasm
   wasmhost inspect ./guests/editor --json
+  wasmhost inspect notes@guests
   wasmhost inspect echo`,
 		Args: needs(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -88,6 +92,9 @@ func inspectPlugin(p *install.Plugin, asJSON bool) error {
 
 func describe(ctx context.Context, h *wasmhost.Host, what string) (wasm.Description, error) {
 	if _, err := os.Stat(what); err != nil {
+		if strings.Contains(what, "://") || strings.Contains(what, "@") && filepath.Base(what) == what {
+			return describePublished(ctx, what)
+		}
 		extension, err := configured(what)
 		if err != nil {
 			return wasm.Description{}, err
@@ -107,6 +114,31 @@ func describe(ctx context.Context, h *wasmhost.Host, what string) (wasm.Descript
 	}
 	defer module.Close()
 	return module.Description(), nil
+}
+
+// describePublished fetches a module, and installs nothing.
+func describePublished(ctx context.Context, from string) (description wasm.Description, err error) {
+	config, err := new(options).config()
+	if err != nil {
+		return description, err
+	}
+	engine, err := wasm.NewEngine(config.Engine)
+	if err != nil {
+		return description, err
+	}
+	defer engine.Close()
+	err = withSources(func(client *source.Client) error {
+		artifact, err := client.Fetch(ctx, from, "", config.Signers...)
+		if err != nil {
+			return err
+		}
+		module, err := engine.Load(ctx, artifact.Code)
+		if err == nil {
+			description = module.Description()
+		}
+		return err
+	})
+	return description, err
 }
 
 func descriptionTable(description wasm.Description) string {

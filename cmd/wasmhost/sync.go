@@ -50,6 +50,9 @@ func syncCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
+				for _, offer := range sync.Offers {
+					remindOfSecrets(offer.Plugin)
+				}
 				return printText(strings.Join(results, "\n"))
 			})
 		},

@@ -25,6 +25,9 @@ func updateCommand() *cobra.Command {
 					if err != nil {
 						return err
 					}
+					if len(plugins) == 0 {
+						return printText("no plugin is installed")
+					}
 					for _, p := range plugins {
 						names = append(names, p.Name)
 					}
@@ -57,7 +60,7 @@ func update(ctx context.Context, installer *install.Installer, name string) erro
 	if offer.Unchanged {
 		result, offer.Warnings = title(offer.Plugin)+" is up to date", nil
 	}
-	if err := apply(ctx, installer, offer, "Update it?", answer{otherwise: "run `" + offer.Plugin.InstallCommand() + " --yes`"}); err != nil {
+	if err := apply(ctx, installer, offer, "Update it?", answer{otherwise: "run `" + offer.Plugin.InstallCommand() + "` with --yes"}); err != nil {
 		return err
 	}
 	return printText(result)
