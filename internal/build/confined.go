@@ -43,7 +43,7 @@ func ConfinedGo(ctx context.Context, dir, root, cacheDir string) ([]byte, error)
 	if root, err = filepath.EvalSymlinks(cmp.Or(root, filepath.Dir(settings.GOMOD))); err != nil {
 		return nil, err
 	}
-	if settings.GOMOD == os.DevNull || !beneath(root, settings.GOMOD) {
+	if goMod, _ := filepath.EvalSymlinks(settings.GOMOD); settings.GOMOD == os.DevNull || !beneath(root, goMod) {
 		return nil, errors.New("the source has no go.mod of its own: its author must run `go mod init`")
 	}
 	env = append(env, "GOPROXY="+withoutDirect(settings.GOPROXY))

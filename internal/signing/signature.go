@@ -44,7 +44,7 @@ func parseComment(comment string) (name, version string, err error) {
 // Sign returns the text of a .minisig file. The same input gives the same text.
 func Sign(key PrivateKey, code []byte, name, version string) ([]byte, error) {
 	comment := fmt.Sprintf("name=%s version=%s", name, version)
-	if _, _, err := parseComment(comment); err != nil {
+	if read, _, err := parseComment(comment); err != nil || read != name {
 		return nil, fmt.Errorf("the name %.80q and version %.80q cannot be signed: each must be one short line", name, version)
 	}
 	hashed := minisign.NewReader(bytes.NewReader(code))

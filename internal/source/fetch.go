@@ -151,6 +151,9 @@ func readRegular(path string, limit int64) ([]byte, error) {
 }
 
 func (c *Client) build(ctx context.Context, dir, root, cacheDir string) (download, error) {
+	if c.config.Building != nil {
+		defer c.config.Building(dir)()
+	}
 	code, err := build.ConfinedGo(ctx, dir, root, cacheDir)
 	if int64(len(code)) > c.config.MaxModule {
 		return download{}, files.TooLarge(c.config.MaxModule)

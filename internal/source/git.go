@@ -52,7 +52,11 @@ func parseGit(location string) (remote, ref string, err error) {
 	switch {
 	case strings.HasPrefix(remote, "-") || strings.Contains(remote, "@-") || strings.Contains(remote, "//-") || strings.Contains(remote, "::") && !strings.Contains(remote, "://["):
 		err = fmt.Errorf("%s is not the address of a repository: write an https:// or ssh:// URL, or a path", excerpt.Quote(remote))
-	case strings.HasPrefix(remote, "ssh://"), strings.HasPrefix(remote, "file://"), isSCP(remote):
+	case strings.HasPrefix(remote, "ssh://"):
+		if u, malformed := url.Parse(remote); malformed != nil || strings.Contains(u.User.String(), ":") {
+			err = errors.New("write the repository as ssh://USER@HOST/PATH, with no password")
+		}
+	case strings.HasPrefix(remote, "file://"), isSCP(remote):
 	case isURL(remote):
 		_, err = parseURL(remote, "https", "http")
 	default:
@@ -176,9 +180,7 @@ func (c *Client) fetchFromCommit(ctx context.Context, g *commit, name string) (g
 	}
 	if mode == folderMode {
 		root := filepath.Join(g.dir, "source")
-		// The module's file may be anywhere above the package, so all is unpacked.
-		err := g.git(ctx, func(output io.Reader) error { return unpack(tar.NewReader(c.archiveBudget().of(output)), root) }, "archive", "--format=tar", tip)
-		if err != nil {
+		if err := g.export(ctx, root, c.archiveBudget()); err != nil {
 			return got, err
 		}
 		return c.build(ctx, filepath.Join(root, filepath.FromSlash(name)), root, "")
@@ -190,6 +192,17 @@ func (c *Client) fetchFromCommit(ctx context.Context, g *commit, name string) (g
 		return got, signatureError(err)
 	}
 	return got, nil
+}
+
+// export writes all of the commit, since go.mod may be anywhere above a package.
+func (g *commit) export(ctx context.Context, dir string, limit *budget) error {
+	// This file beats the repository's .gitattributes, which could start a filter such as Git LFS.
+	const asStored = "* -filter -text -ident -export-subst -export-ignore !working-tree-encoding\n"
+	info := filepath.Join(g.dir, "git", "info")
+	if err := errors.Join(os.MkdirAll(info, 0o700), os.WriteFile(filepath.Join(info, "attributes"), []byte(asStored), 0o600)); err != nil {
+		return err
+	}
+	return g.git(ctx, func(output io.Reader) error { return unpack(tar.NewReader(limit.of(output)), dir) }, "archive", "--format=tar", tip)
 }
 
 // unpack writes an archive's regular files into a new folder.

@@ -34,13 +34,14 @@ func (c *Client) Entries(ctx context.Context, wait time.Duration) (entries []Ent
 // in the background. It waits for a refresh until wait after that began, so a
 // slow marketplace delays one call and not each.
 func (c *Client) Listings(ctx context.Context, wait time.Duration) ([]Listing, error) {
+	began := time.Now()
 	list, err := c.Marketplaces()
 	if err != nil {
 		return nil, err
 	}
 	var running []*refreshing
 	for _, m := range list {
-		if r := c.startRefresh(c.cacheOf(m)); r != nil {
+		if r := c.startRefresh(c.cacheOf(m), began); r != nil {
 			running = append(running, r)
 		}
 	}
@@ -95,8 +96,7 @@ type refreshing struct {
 }
 
 // startRefresh returns the refresh that is under way, which it starts if one is due.
-func (c *Client) startRefresh(cache *cached) *refreshing {
-	began := time.Now()
+func (c *Client) startRefresh(cache *cached, began time.Time) *refreshing {
 	due := cache.due(c.now())
 	c.mu.Lock()
 	defer c.mu.Unlock()

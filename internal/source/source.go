@@ -32,6 +32,8 @@ type Config struct {
 	// Progress, if set, returns a writer that is given each download as it
 	// arrives. A total below zero is unknown.
 	Progress func(what string, total int64) io.WriteCloser
+	// Building, if set, is called when a folder starts to build, and done at the end.
+	Building func(dir string) (done func())
 }
 
 // A Client is safe for concurrent use.
