@@ -38,7 +38,7 @@ type plugins struct {
 func (h *Host) openPlugins() error {
 	installer, err := install.New(install.Config{
 		Home: h.config.Home, Engine: h.engine, CacheDir: h.config.Engine.CacheDir, Network: h.config.Engine.Network,
-		DockerConfig: h.config.DockerConfig, Downloading: h.config.Downloading, Signers: h.config.Signers, Others: h.otherTools,
+		DockerConfig: h.config.DockerConfig, Downloading: h.config.Downloading, Building: h.config.Building, Signers: h.config.Signers, Others: h.otherTools,
 	})
 	h.plugins = &plugins{host: h, installer: installer, bound: map[*install.Plugin]Loaded{}, added: map[string]Extension{}}
 	return err

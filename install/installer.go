@@ -38,6 +38,8 @@ type Config struct {
 	DockerConfig string
 	// Downloading, if set, gets a copy of each download. A total below zero is unknown.
 	Downloading func(what string, total int64) io.WriteCloser
+	// Building, if set, is called when a folder starts to build, and done at the end.
+	Building func(dir string) (done func())
 	// Signers has minisign public keys. If there are any, a plugin that none of
 	// them signed is neither installed nor loaded.
 	Signers []string
@@ -73,7 +75,7 @@ func New(config Config) (*Installer, error) {
 	return &Installer{config: config, store: &store{home: config.Home}, sources: source.New(source.Config{
 		Home: config.Home, CacheDir: config.CacheDir, MaxModule: config.Engine.Limits().Module,
 		RootCAs: config.Network.RootCAs, Proxy: config.Network.Proxy, PrivateHosts: config.Network.PrivateHosts,
-		DockerConfig: config.DockerConfig, Progress: config.Downloading, Signers: config.Signers,
+		DockerConfig: config.DockerConfig, Progress: config.Downloading, Building: config.Building, Signers: config.Signers,
 	})}, nil
 }
 
