@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -51,6 +52,14 @@ func TestScripts(t *testing.T) {
 				var manifest abi.Manifest
 				ts.Check(json.Unmarshal([]byte(ts.ReadFile(args[0])), &manifest))
 				ts.Check(os.WriteFile(ts.MkAbs(args[1]), testguest.Stamped(scriptT{t, ts}, manifest), 0o644))
+			},
+			// usego lets the script build Go source, from the caches that the tests have.
+			"usego": func(ts *testscript.TestScript, _ bool, _ []string) {
+				for _, name := range []string{"GOCACHE", "GOMODCACHE", "GOPROXY"} {
+					value, err := exec.Command("go", "env", name).Output()
+					ts.Check(err)
+					ts.Setenv(name, strings.TrimSpace(string(value)))
+				}
 			},
 			// guest PATH FILE writes a guest of the repository, built and compiled.
 			"guest": func(ts *testscript.TestScript, _ bool, args []string) {
