@@ -93,9 +93,9 @@ func (o *serveOptions) serve(ctx context.Context) error {
 	} else if _, err = open(); err == nil {
 		err = o.serveHTTP(ctx, config, server)
 	}
+	h, openErr := open()
 	stop()
 	background.Wait()
-	h, openErr := open()
 	if openErr == nil {
 		h.Close()
 	} else if !errors.Is(openErr, context.Canceled) {
@@ -116,6 +116,11 @@ func (o *serveOptions) serveConfig() (config wasmhost.Config, err error) {
 	}
 	if config.Serve.Version = version(); len(o.only) > 0 {
 		config.Serve.Only = o.only
+	}
+	// Guests are kept from a disabled extension's path too. One that does not
+	// load yet would otherwise be theirs to write, for --watch to run.
+	for _, path := range o.load {
+		config.Extensions = append(config.Extensions, wasmhost.Extension{Path: path, Disabled: true})
 	}
 	userHome, _ := os.UserHomeDir()
 	switch project := os.Getenv("CLAUDE_PROJECT_DIR"); {

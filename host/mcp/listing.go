@@ -59,7 +59,7 @@ func hints(plan *registry.Plan, tool *registry.Tool) *sdk.ToolAnnotations {
 	writes, network := !tool.Traits.ReadOnly, tool.Traits.Network
 	if caller, leads := leadsTo(tool); leads && tool.Name.Name != searchToolName {
 		writes, network = false, false
-		// What the model reaches may be exec, which reaches further.
+		// call_tool reaches exec, which reaches further; no other way leads anywhere new.
 		for _, other := range plan.Tools() {
 			if next, leads := leadsTo(other); !other.ExposedTo(caller) || leads && (next == caller || next == registry.CallerModel) {
 				continue

@@ -34,8 +34,7 @@ type session struct {
 	// replanning starts once a client has a list that could go stale.
 	replanning sync.Once
 
-	mu         sync.Mutex
-	clientName string
+	mu sync.Mutex
 	// root is the client's first. Until rootKnown, a call must ask for it.
 	root      string
 	rootKnown bool
@@ -94,14 +93,9 @@ func (s *session) currentTurn(peer *sdk.ServerSession, ended *host.Turn) (*host.
 		}
 		return s.turn, nil
 	}
-	if peer != nil {
-		if client := peer.InitializeParams(); client != nil && client.ClientInfo != nil {
-			s.clientName = client.ClientInfo.Name
-		}
-	}
-	config := host.Config{
-		Client: host.Client{Name: s.clientName, Ask: s.ask},
-		Core:   []registry.Contributor{doorTools}, Withhold: s.config.withhold,
+	config := host.Config{Client: host.Client{Ask: s.ask}, Core: []registry.Contributor{doorTools}, Withhold: s.config.withhold}
+	if client := peer.InitializeParams(); client != nil && client.ClientInfo != nil {
+		config.Client.Name = client.ClientInfo.Name
 	}
 	if s.config.Workspace != nil {
 		config.Workspace = s.config.Workspace(s.root)

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
@@ -63,12 +64,12 @@ func Serve(ctx context.Context, config Config, in io.Reader, out io.Writer) erro
 	}
 	s.close()
 	conn.Close()
-	// A handler may be stuck in a write that nobody reads.
+	// The last answer may still be on its way, to a client that may never read it.
 	ended := make(chan error, 1)
 	go func() { ended <- peer.Wait() }()
 	select {
 	case <-ended:
-	case <-time.After(time.Second):
+	case <-time.After(afterInput):
 	}
 	return err
 }
@@ -219,30 +220,41 @@ func refusal(id jsonrpc.ID, code int64, cause error) []byte {
 }
 
 func (l *lines) refuse(id jsonrpc.ID, code int64, cause error) {
+	l.writing.Lock()
+	defer l.writing.Unlock()
 	_ = l.writeLine(refusal(id, code, cause)) // which closes the connection if it fails
 }
 
 func (l *lines) Write(_ context.Context, message jsonrpc.Message) error {
+	text, err := encodeMessage(message)
+	l.writing.Lock()
+	defer l.writing.Unlock()
 	if response, ok := message.(*jsonrpc.Response); ok {
-		// The client may use the id again as soon as it has read this.
+		// The client may use the id and the place again as soon as it has read this.
 		l.mu.Lock()
-		counted := l.pending[response.ID]
+		if l.pending[response.ID] {
+			l.calls.leave()
+		}
 		delete(l.pending, response.ID)
 		l.mu.Unlock()
-		if counted {
-			defer l.calls.leave()
-		}
 	}
-	text, err := jsonrpc.EncodeMessage(message)
 	if err != nil {
 		return err
 	}
 	return l.writeLine(text)
 }
 
+// encodeMessage spares a result, which is compact JSON already, another pass.
+func encodeMessage(message jsonrpc.Message) ([]byte, error) {
+	response, _ := message.(*jsonrpc.Response)
+	if response == nil || response.Error != nil || len(response.Result) == 0 {
+		return jsonrpc.EncodeMessage(message)
+	}
+	id, err := json.Marshal(response.ID.Raw())
+	return slices.Concat([]byte(`{"jsonrpc":"2.0","id":`), id, []byte(`,"result":`), response.Result, []byte("}")), err
+}
+
 func (l *lines) writeLine(text []byte) error {
-	l.writing.Lock()
-	defer l.writing.Unlock()
 	_, err := l.out.Write(append(text, '\n'))
 	if err != nil {
 		l.Close()
