@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"aead.dev/minisign"
 
@@ -30,10 +31,12 @@ type Signature struct {
 	Name, Version string
 }
 
-var commentForm = regexp.MustCompile(`^name=([A-Za-z0-9_][A-Za-z0-9_-]{0,63}) version=(.{1,64})$`)
+var commentForm = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^name=([A-Za-z0-9_][A-Za-z0-9_-]{0,63}) version=(.{1,64})$`)
+})
 
 func parseComment(comment string) (name, version string, err error) {
-	parts := commentForm.FindStringSubmatch(comment)
+	parts := commentForm().FindStringSubmatch(comment)
 	if parts == nil || printable.Line(parts[2]) != parts[2] {
 		return "", "", fmt.Errorf("the signed comment %.100q does not give a name and a version: "+
 			"the publisher must sign with minisign -t 'name=NAME version=VERSION'", comment)
@@ -122,4 +125,10 @@ func parsePublic(text string) (key minisign.PublicKey, err error) {
 
 func formatID(id uint64) string { return fmt.Sprintf("%016X", id) }
 
-func clean(text []byte) []byte { return bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\uFEFF"))) }
+// clean removes what an editor or a paste may add.
+func clean(text []byte) (cleaned []byte) {
+	for line := range bytes.Lines(bytes.TrimPrefix(text, []byte("\uFEFF"))) {
+		cleaned = append(append(cleaned, bytes.TrimRight(line, " \t\r\n")...), '\n')
+	}
+	return bytes.TrimSpace(cleaned)
+}

@@ -74,9 +74,9 @@ func TestOnlyOneLineIsSigned(t *testing.T) {
 	}
 }
 
-func TestFilesWithABOMAndCRLFMeanTheSame(t *testing.T) {
+func TestFilesWithABOMAndCRLFAndTrailingSpacesMeanTheSame(t *testing.T) {
 	windows := func(text []byte) []byte {
-		return append([]byte("\uFEFF"), bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))...)
+		return append([]byte("\uFEFF"), bytes.ReplaceAll(text, []byte("\n"), []byte(" \r\n"))...)
 	}
 	key, path := newKey(t)
 	must(0, os.WriteFile(path, windows(must(os.ReadFile(path))), 0o600))

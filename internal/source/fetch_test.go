@@ -51,13 +51,13 @@ func TestAFailingServerIsNamedAsTheCause(t *testing.T) {
 		switch r.URL.Path {
 		case "/cut":
 			w.Header().Set("Content-Length", "100")
-			io.WriteString(w, module)
+			fmt.Fprint(w, module)
 		case "/cut-chunked":
-			io.WriteString(w, module)
+			fmt.Fprint(w, module)
 			w.(http.Flusher).Flush()
 			panic(http.ErrAbortHandler)
 		case "/stalls":
-			io.WriteString(w, module)
+			fmt.Fprint(w, module)
 			w.(http.Flusher).Flush()
 			<-r.Context().Done()
 		case "/hangs":
@@ -68,7 +68,7 @@ func TestAFailingServerIsNamedAsTheCause(t *testing.T) {
 		case "/loops":
 			http.Redirect(w, r, "/loops?token=secret", http.StatusFound)
 		case "/signature-fails":
-			io.WriteString(w, module)
+			fmt.Fprint(w, module)
 		default:
 			http.Error(w, "\x1b[2J", http.StatusServiceUnavailable)
 		}
@@ -95,7 +95,7 @@ func TestHTTPSIsVerifiedAndNeverLeftByARedirect(t *testing.T) {
 		case "/moved":
 			http.Redirect(w, r, "/m.wasm", http.StatusFound)
 		default:
-			io.WriteString(w, module)
+			fmt.Fprint(w, module)
 		}
 	}))
 	defer server.Close()
@@ -146,7 +146,7 @@ func TestADownloadIsShownAndHeldInMemoryOnce(t *testing.T) {
 		if r.URL.Path == "/sized" {
 			w.Header().Set("Content-Length", strconv.Itoa(len(large)))
 		}
-		w.Write(large)
+		_, _ = w.Write(large)
 	})
 	for _, path := range []string{"/sized", "/chunked"} {
 		var bar counter

@@ -70,9 +70,9 @@ func (c *Client) findModule(archive *tar.Reader) (code []byte, err error) {
 	for deleted := false; ; {
 		header, err := archive.Next()
 		switch {
-		case err == io.EOF && code == nil && deleted:
+		case errors.Is(err, io.EOF) && code == nil && deleted:
 			return nil, errNoModule
-		case err == io.EOF:
+		case errors.Is(err, io.EOF):
 			return code, nil
 		case err != nil:
 			return nil, fmt.Errorf("reading a layer of the image: %w", err)

@@ -3,6 +3,7 @@ package source
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -40,7 +41,7 @@ type watched struct {
 
 func (w watched) Read(into []byte) (int, error) {
 	n, err := w.body.Read(into)
-	if w.moved(); err != nil && err != io.EOF {
+	if w.moved(); err != nil && !errors.Is(err, io.EOF) {
 		err = cmp.Or(context.Cause(w.ctx), err)
 	}
 	return n, err

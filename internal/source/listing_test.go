@@ -2,7 +2,7 @@ package source
 
 import (
 	"errors"
-	"io"
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -36,7 +36,7 @@ func newMarket(t testing.TB) *market {
 func (m *market) answers(handler http.HandlerFunc) { m.answer.Store(&handler) }
 
 func (m *market) offers(name string) {
-	m.answers(func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, listOf("m", entryOf(name, "m.wasm"))) })
+	m.answers(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, listOf("m", entryOf(name, "m.wasm"))) })
 }
 
 // later returns the client of another process, some time from now.
@@ -75,7 +75,7 @@ func TestASlowMarketplaceIsRefreshedInTheBackground(t *testing.T) {
 	m.answers(func(w http.ResponseWriter, _ *http.Request) {
 		close(asked)
 		<-release
-		io.WriteString(w, listOf("m", entryOf("new", "m.wasm")))
+		fmt.Fprint(w, listOf("m", entryOf("new", "m.wasm")))
 	})
 	c := m.later(t, 2*freshFor)
 	c.Entries(t.Context(), time.Millisecond)

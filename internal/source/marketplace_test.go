@@ -3,7 +3,6 @@ package source
 import (
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -109,13 +108,13 @@ func TestARemoteMarketplaceReachesOnlyThePrivateAddressesThatTheUserNamed(t *tes
 	var requests atomic.Int32
 	private := serve(t, func(w http.ResponseWriter, _ *http.Request) {
 		requests.Add(1)
-		io.WriteString(w, module)
+		fmt.Fprint(w, module)
 	})
 	list := listOf("m", entryOf("direct", private+"/m.wasm"), entryOf("redirect", "away"), entryOf("registry", "oci"+private[len("http"):]+"/m:1"),
 		entryOf("by-name", strings.Replace(private, "127.0.0.1", "LocalHost", 1)+"/m.wasm"))
 	market := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/"+catalogFile {
-			io.WriteString(w, list)
+			fmt.Fprint(w, list)
 		} else {
 			http.Redirect(w, r, private, http.StatusFound)
 		}

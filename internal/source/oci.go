@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
-	"oras.land/oras-go/v2"
 	"oras.land/oras-go/v2/content"
 	"oras.land/oras-go/v2/errdef"
 	"oras.land/oras-go/v2/registry/remote"
@@ -22,6 +21,7 @@ import (
 	"oras.land/oras-go/v2/registry/remote/errcode"
 
 	"github.com/wasmhost/wasmhost/internal/broker"
+	"github.com/wasmhost/wasmhost/internal/units"
 )
 
 const (
@@ -31,6 +31,7 @@ const (
 	signatureAnnotation = "io.github.wasmhost.signature"
 	latestTag           = "latest"
 	maxIndexDepth       = 3
+	maxManifest         = 4 << 20
 )
 
 // A manifest is that of an image or artifact, or an index of them.
@@ -106,7 +107,7 @@ func (c *Client) pull(ctx context.Context, u, named *url.URL) (got download, err
 func readManifest(ctx context.Context, repository *remote.Repository, reference string) (manifest, error) {
 	for range maxIndexDepth {
 		var m manifest
-		_, text, err := oras.FetchBytes(ctx, repository, reference, oras.DefaultFetchBytesOptions)
+		text, err := fetchManifest(ctx, repository, reference)
 		if err != nil {
 			return m, err
 		}
@@ -123,6 +124,19 @@ func readManifest(ctx context.Context, repository *remote.Repository, reference 
 		reference = chosen.Digest.String()
 	}
 	return manifest{}, errors.New("the registry's indexes are nested too deeply")
+}
+
+// fetchManifest avoids the root package of oras, whose import slows every start.
+func fetchManifest(ctx context.Context, repository *remote.Repository, reference string) ([]byte, error) {
+	descriptor, body, err := repository.FetchReference(ctx, reference)
+	if err != nil {
+		return nil, err
+	}
+	defer body.Close()
+	if descriptor.Size > maxManifest {
+		return nil, fmt.Errorf("the registry's manifest is larger than %s", units.Bytes(maxManifest))
+	}
+	return content.ReadAll(body, descriptor)
 }
 
 // rank does not depend on this machine, so that a lock file holds on all of them.

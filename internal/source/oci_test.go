@@ -3,6 +3,7 @@ package source
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"encoding/base64"
 	"encoding/json"
@@ -90,6 +91,28 @@ func TestDockersLoginOpensARegistryWithAPassword(t *testing.T) {
 	}
 }
 
+func TestATokenIsFetchedFromTheRegistryButNotFromAnotherPrivateServer(t *testing.T) {
+	address, c := startRegistry(t, ""), newClient(t, Config{})
+	must(c.Publish(t.Context(), Release{Name: "words", Version: "1", Code: []byte(module)}, "oci://"+address+"/words"))
+	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: address})
+	front := func(tokens string) string {
+		return serve(t, func(w http.ResponseWriter, r *http.Request) {
+			switch {
+			case r.URL.Path == "/token":
+				fmt.Fprint(w, `{"token": "anyone"}`)
+			case r.Header.Get("Authorization") == "Bearer anyone":
+				proxy.ServeHTTP(w, r)
+			default:
+				w.Header().Set("WWW-Authenticate", fmt.Sprintf(`Bearer realm="%s/token"`, cmp.Or(tokens, "http://"+r.Host)))
+				w.WriteHeader(http.StatusUnauthorized)
+			}
+		})
+	}
+	own := front("")
+	wantModule(t, c, strings.Replace(own, "http", "oci", 1)+"/words", module)
+	wantRefusal(t, c, strings.Replace(front(own), "http", "oci", 1)+"/words", "network.private_hosts")
+}
+
 func TestOrasPullsOursAndWePullItsWithItsLogin(t *testing.T) {
 	address := startRegistry(t, "sesame")
 	dir := folder(t, tree{"its.wasm": module, "two.wasm": module + "2", "README": "text", "wasm.json": "{}"})
@@ -141,7 +164,8 @@ func (r images) layer(mediaType string, files ...string) ocispec.Descriptor {
 		must(0, archive.WriteHeader(&tar.Header{Name: files[0], Size: int64(len(files[1]))}))
 		must(io.WriteString(archive, files[1]))
 	}
-	must(archive.Close(), compressor.Close())
+	must(0, archive.Close())
+	must(0, compressor.Close())
 	return must(oras.PushBytes(r.t.Context(), r, mediaType, packed.Bytes()))
 }
 

@@ -89,7 +89,7 @@ func (r signed) listIn(text []byte, source string) ([]byte, error) {
 		signer = r.Key.Public()
 	}
 	switch listed := entry.text("version"); {
-	case listed == r.Version && entry.text("digest") != "" && (!strings.EqualFold(entry.text("digest"), r.digest) || entry.text("signer") != signer):
+	case listed == r.Version && (!strings.EqualFold(entry.text("digest"), r.digest) || entry.text("signer") != signer):
 		return nil, r.taken()
 	case r.olderThan(listed):
 		return nil, fmt.Errorf("the marketplace lists %s %s, and %s is older: give this release a later version", r.Name, listed, r.Version)

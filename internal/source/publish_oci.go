@@ -12,7 +12,6 @@ import (
 
 	"github.com/opencontainers/image-spec/specs-go"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
-	"oras.land/oras-go/v2"
 	"oras.land/oras-go/v2/content"
 	"oras.land/oras-go/v2/errdef"
 	"oras.land/oras-go/v2/registry/remote"
@@ -86,6 +85,10 @@ func (r signed) upload(ctx context.Context, repository *remote.Repository, tags 
 	if err != nil {
 		return err
 	}
-	_, err = oras.TagBytesN(ctx, repository, m.MediaType, text, tags, oras.TagBytesNOptions{Concurrency: 1})
-	return err
+	for _, tag := range tags {
+		if err := repository.PushReference(ctx, content.NewDescriptorFromBytes(m.MediaType, text), bytes.NewReader(text), tag); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -68,6 +68,9 @@ func TestAPublishedVersionNeverChanges(t *testing.T) {
 	wantError(t, publish(Release{"x", "..", "", code, key}), "cannot be a published version")
 	wantModule(t, c, filepath.Join(dir, "modules", "words", "1.0.0", "words.wasm"), module)
 
+	dir = folder(t, tree{catalogFile: listOf("m", `{"name": "words", "version": "1.0.0", "source": "./words"}`)})
+	wantError(t, publish(Release{"words", "1.0.0", "", code, key}), "published already")
+
 	for _, text := range []string{`{"plugins": [`, `{"format": 2, "plugins": []}`} {
 		dir = folder(t, tree{catalogFile: text})
 		err := publish(Release{"words", "1.0.0", "", code, key})
