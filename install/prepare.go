@@ -171,7 +171,7 @@ func pluginOf(artifact *source.Artifact, module wasm.Description, as string) (p 
 		}
 		p.Published, p.Version = entry.Name, cmp.Or(p.Version, entry.Version)
 		for _, c := range entry.Connectors {
-			p.Connectors = append(p.Connectors, Connector{c.ID, c.Name, c.Description, c.URL, c.InstallURL})
+			p.Connectors = append(p.Connectors, Connector(c))
 		}
 	}
 	p.Published = cmp.Or(p.Published, nameFromOrigin(p.origin()))

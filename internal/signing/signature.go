@@ -71,7 +71,7 @@ func KeyOf(signature []byte, known []string) (string, error) {
 		}
 	}
 	return "", fmt.Errorf("the signature was made by key %s, which is neither a known signer nor in the signature: "+
-		"the publisher must sign with minisign -c 'key PUBLIC_KEY'", formatID(parsed.KeyID))
+		"name the key with install --signer, or have the publisher sign with minisign -c 'key PUBLIC_KEY'", formatID(parsed.KeyID))
 }
 
 func parseSignature(text []byte) (parsed minisign.Signature, err error) {
