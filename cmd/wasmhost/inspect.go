@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -18,6 +19,7 @@ import (
 	"github.com/wasmhost/wasmhost/abi"
 	"github.com/wasmhost/wasmhost/host/wasm"
 	"github.com/wasmhost/wasmhost/install"
+	"github.com/wasmhost/wasmhost/internal/build"
 	"github.com/wasmhost/wasmhost/internal/printable"
 	"github.com/wasmhost/wasmhost/internal/source"
 	"github.com/wasmhost/wasmhost/internal/units"
@@ -107,6 +109,10 @@ func describe(ctx context.Context, h *wasmhost.Host, what string) (wasm.Descript
 			return loaded.Module().Description(), nil
 		}
 		what = extension.Path
+	}
+	// People inspect what they do not trust yet.
+	if language, err := build.LanguageOf(what); err == nil && language != build.LanguageGo {
+		return wasm.Description{}, errors.New("building Rust or C can run the folder's code outside the sandbox: if you trust it, `wasmhost build` it and inspect the file")
 	}
 	module, err := h.ReadModule(ctx, what)
 	if err != nil {

@@ -87,7 +87,9 @@ func rootCommand() *cobra.Command {
 		installCommand(), uninstallCommand(), listCommand(), updateCommand(), rollbackCommand(), syncCommand(),
 		grantCommand(), revokeCommand(), setCommand(),
 		marketplaceCommand(), searchCommand(), keygenCommand(), publishCommand(),
+		newCommand(), buildCommand(), testCommand(),
 	)
+	addCompletions(root)
 	return root
 }
 

@@ -25,6 +25,8 @@ type options struct {
 	byHand []wasmhost.Extension
 }
 
+const traceUsage = "show each host call and its verdict on stderr, then the time, memory and grants used"
+
 func (o *options) addSandboxFlags(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&o.allow, "allow", nil, "give a `GRANT`: read[:PATH], write[:PATH], net:HOST, secret:NAME@HOST, storage,\nhistory, or requested for all that the module needs (repeatable)")
 	flags.StringVar(&o.workspace, "workspace", "", "the `DIR` that tools work in (default: the current one)")
@@ -32,7 +34,7 @@ func (o *options) addSandboxFlags(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&o.deny, "deny", nil, "deny the paths that match a `GLOB`, whatever is granted (repeatable)")
 	flags.StringVar(&o.timeout, "timeout", "", "the `TIME` that a call may take (default 60s)")
 	flags.StringVar(&o.memory, "memory", "", "the `SIZE` of memory that a guest may use (default 256MiB)")
-	flags.BoolVar(&o.trace, "trace", false, "show each host call and its verdict on stderr")
+	flags.BoolVar(&o.trace, "trace", false, traceUsage)
 }
 
 func (o *options) addFlags(flags *pflag.FlagSet) {

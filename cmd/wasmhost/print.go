@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -51,6 +53,10 @@ func printEvent(event registry.Event) {
 }
 
 func printTrace(extension string, trace wasm.Trace) {
+	if trace.Usage != nil {
+		printUsage(cmp.Or(trace.Target, extension), trace.Usage)
+		return
+	}
 	verdict := "ok"
 	if trace.Denied {
 		verdict = "DENIED: " + trace.Err.Error()
@@ -58,6 +64,21 @@ func printTrace(extension string, trace wasm.Trace) {
 		verdict = "failed: " + trace.Err.Error()
 	}
 	say("trace", printable.Line(fmt.Sprintf("%s %s %s -> %s", extension, trace.Operation, trace.Target, verdict)))
+}
+
+// printUsage quotes grants as Go, Rust, C and TOML all do.
+func printUsage(tool string, usage *wasm.Usage) {
+	list := func(grants []string) string {
+		for i, grant := range grants {
+			grants[i] = strconv.Quote(grant)
+		}
+		return cmp.Or(strings.Join(grants, ", "), "none")
+	}
+	say("trace", fmt.Sprintf("%s took %v, with a peak of %.1f MiB of memory", tool, usage.Time.Round(time.Microsecond), float64(usage.PeakMemory)/(1<<20)))
+	if len(usage.Refused) > 0 {
+		say("trace", "grants that it was refused: "+list(usage.Refused))
+	}
+	say("trace", "grants that it used: "+list(usage.Used))
 }
 
 // working shows on a terminal what takes so long, until done is called.

@@ -79,7 +79,7 @@ func readSigningKey(named string) (*signing.PrivateKey, error) {
 	return &key, err
 }
 
-// fillRelease reads the author's own module, as --load does, and checks that it loads.
+// fillRelease reads the author's own module, as build does, and checks that it loads.
 func fillRelease(ctx context.Context, release *source.Release, path string) (digest string, err error) {
 	config, err := new(options).config()
 	if err != nil {
@@ -91,9 +91,9 @@ func fillRelease(ctx context.Context, release *source.Release, path string) (dig
 	}
 	defer engine.Close()
 	if info, _ := os.Stat(path); info != nil && info.IsDir() {
-		done := config.Building(path)
-		release.Code, err = build.Go(ctx, path, config.Engine.CacheDir)
-		done()
+		var built build.Release
+		built, err = buildChecked(ctx, engine, config.Engine.CacheDir, path)
+		release.Code = built.Code
 	} else {
 		release.Code, err = files.Read(path, engine.Limits().Module)
 	}

@@ -57,6 +57,8 @@ type Trace struct {
 	// Err is nil if it was allowed and worked. Denied says that the sandbox refused it.
 	Err    error
 	Denied bool
+	// Usage is set only in the last trace of a call, whose Operation is "end".
+	Usage *Usage
 }
 
 // Bind makes an extension of the module. It runs nothing, and is cheap.

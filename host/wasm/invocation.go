@@ -34,6 +34,7 @@ type invocation struct {
 	log      guestLog
 	emitted  emitted
 	refusals []string
+	tally    *tally
 }
 
 // ask runs an export that has an answer.
@@ -63,6 +64,7 @@ func (v *invocation) withLastWords(err error) error {
 func (v *invocation) run(ctx context.Context, start sandbox.Start, call *sandbox.Call) error {
 	x := v.extension
 	v.log.open(v.call, x.limits.Log)
+	v.startTally(call)
 	defer v.close()
 	call.Begin = func(ctx context.Context) (err error) {
 		call.World.Files, err = v.fileSystem(ctx, "")
@@ -89,6 +91,7 @@ func (v *invocation) close() {
 	for _, files := range v.files {
 		files.Close()
 	}
+	v.endTally()
 }
 
 // Output implements sandbox.Host.
@@ -132,6 +135,9 @@ func (v *invocation) trace(operation, target, grant string, err error) {
 	trace := Trace{Operation: operation, Target: target, Grant: grant, Err: err, Denied: err != nil && codeOf(err) == abi.CodeDenied}
 	if v.call != nil {
 		trace.CallID = v.call.CallID
+	}
+	if v.tally != nil {
+		v.tally.add(trace)
 	}
 	v.extension.trace(trace)
 }

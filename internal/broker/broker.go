@@ -40,7 +40,8 @@ type Policy struct {
 	// Hint words how to give a missing grant. It must not be nil.
 	Hint func(grant string) string
 	// Observe, if set, is told of each hop to a well-formed URL, without its
-	// query, and of the plain grant that covers it.
+	// query, and of the plain grant that covers it. Before that it is told of each
+	// secret that goes with the hop, as the method "secret".
 	Observe func(method, url, grant string, err error)
 }
 

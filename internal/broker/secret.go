@@ -118,6 +118,9 @@ func (e *exchange) insert(s *Secret, h *hop, request *http.Request) error {
 	}
 	filled := at.encode(strings.Replace(at.text, s.Placeholder, value, 1))
 	at.put(filled)
+	if observe := e.policy.Observe; observe != nil {
+		observe("secret", s.Name, grant.Grant{Kind: grant.Secret, Name: s.Name, Target: s.Target}.String(), nil)
+	}
 	// Another secret may be in this place already.
 	harmless := at.encode(e.sent.replace(at.text))
 	e.sent.add(value, s.Placeholder)

@@ -19,33 +19,41 @@ import (
 // with the line, where that is known.
 func Parse(data []byte) (File, error) {
 	f := Defaults()
+	err := Decode(data, &f, Version)
+	return f, err
+}
+
+// Decode reads any TOML format of ours, whose newest version is given, and
+// words each mistake for the person who wrote the file.
+func Decode[Format any](data []byte, into *Format, version int) error {
+	root := reflect.TypeFor[Format]()
 	if !utf8.Valid(data) {
-		return f, errors.New("the file is not UTF-8: save it in that encoding")
+		return errors.New("the file is not UTF-8: save it in that encoding")
 	}
 	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
 	// A newer file may have keys that this program would call wrong.
 	var header struct {
 		Version int `toml:"version"`
 	}
-	if toml.Unmarshal(data, &header) == nil && header.Version > Version {
-		return f, fmt.Errorf("the file has version %d, and this program reads up to %d: upgrade wasmhost", header.Version, Version)
+	if toml.Unmarshal(data, &header) == nil && header.Version > version {
+		return fmt.Errorf("the file has version %d, and this program reads up to %d: upgrade wasmhost", header.Version, version)
 	}
-	err := toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(&f)
+	err := toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(into)
 	if strict, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		line, _ := strict.Errors[0].Position()
-		return f, fmt.Errorf("line %d: %w", line, unknownKey(strict.Errors[0].Key()))
+		return fmt.Errorf("line %d: %w", line, unknownKey(root, strict.Errors[0].Key()))
 	}
 	if malformed, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := malformed.Position()
-		return f, fmt.Errorf("line %d: %s", line, describe(malformed))
+		return fmt.Errorf("line %d: %s", line, describe(root, malformed))
 	}
-	return f, err
+	return err
 }
 
 // describe words a mistake in terms of the file, not of Go's types.
-func describe(err *toml.DecodeError) string {
+func describe(root reflect.Type, err *toml.DecodeError) string {
 	message, key := strings.TrimPrefix(err.Error(), "toml: "), err.Key()
-	if found, depth := lookUp(key); depth == len(key) && depth > 0 {
+	if found, depth := lookUp(root, key); depth == len(key) && depth > 0 {
 		if strings.HasPrefix(message, "cannot ") {
 			message = "it must be " + kindOf(found)
 		}
@@ -61,6 +69,9 @@ func kindOf(t reflect.Type) string {
 	case reflect.Int:
 		return "a whole number"
 	case reflect.Slice:
+		if len(keysOf(t)) > 0 || t.Elem().Kind() == reflect.Map {
+			return "a list of tables, each under a [[heading]]"
+		}
 		return `a list of strings, such as ["a", "b"]`
 	case reflect.Map:
 		return "a table"
@@ -73,8 +84,8 @@ func kindOf(t reflect.Type) string {
 }
 
 // lookUp follows key as far as the format goes, and returns the type found there.
-func lookUp(key []string) (t reflect.Type, depth int) {
-	t = reflect.TypeFor[File]()
+func lookUp(root reflect.Type, key []string) (t reflect.Type, depth int) {
+	t = root
 	for depth, name := range key {
 		if t.Kind() == reflect.Map {
 			t = t.Elem()
@@ -91,6 +102,9 @@ func lookUp(key []string) (t reflect.Type, depth int) {
 
 func keysOf(t reflect.Type) map[string]reflect.Type {
 	keys := map[string]reflect.Type{}
+	if t.Kind() == reflect.Slice {
+		t = t.Elem()
+	}
 	if t.Kind() == reflect.Struct {
 		for field := range t.Fields() {
 			if name := field.Tag.Get("toml"); name != "" {
@@ -101,8 +115,8 @@ func keysOf(t reflect.Type) map[string]reflect.Type {
 	return keys
 }
 
-func unknownKey(key []string) error {
-	table, depth := lookUp(key)
+func unknownKey(root reflect.Type, key []string) error {
+	table, depth := lookUp(root, key)
 	depth = min(depth, len(key)-1)
 	wrong, prefix := strings.Join(key[:depth+1], "."), strings.Join(append(key[:depth:depth], ""), ".")
 	siblings := slices.Sorted(maps.Keys(keysOf(table)))
@@ -110,7 +124,7 @@ func unknownKey(key []string) error {
 		return fmt.Errorf("unknown key %q; did you mean %s%s?", wrong, prefix, near)
 	}
 	// The right key in the wrong table is as common as a slip of the hand.
-	tables := keysOf(reflect.TypeFor[File]())
+	tables := keysOf(root)
 	if tables[key[depth]] != nil {
 		return fmt.Errorf("unknown key %q; did you mean %s, above the first table?", wrong, key[depth])
 	}

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/api"
@@ -94,6 +95,9 @@ func (r *run) runPlugin(from *pool) (err error) {
 		// One that never got its turn has done nothing.
 		keep = call.Resident != nil && p.initialized && r.Err() != nil
 		return err
+	}
+	if cost := r.call.Cost; cost != nil {
+		defer cost.measure(time.Now(), p.size)
 	}
 	r.instance, p.run = &p.instance, r
 	p.wasi.Begin(r.Context, r.call.World)

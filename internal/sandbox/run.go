@@ -52,6 +52,18 @@ type Call struct {
 	Timeout time.Duration
 	// Owner takes turns with other owners when calls wait for memory.
 	Owner *budget.Owner
+	// Cost, if set, is filled in.
+	Cost *Cost
+}
+
+// A Cost is what a call took. Memory never shrinks during one, so its last size is its peak.
+type Cost struct {
+	Time   time.Duration
+	Memory int64
+}
+
+func (c *Cost) measure(start time.Time, memory func() int64) {
+	c.Time, c.Memory = time.Since(start), memory()
 }
 
 // A run is a Call under way. It is the context that wazero hands to host
@@ -179,6 +191,9 @@ func (r *run) serve(before ...string) error {
 	var parameters []uint64
 	if r.call.Input != nil {
 		parameters = []uint64{uint64(len(r.call.Input))}
+	}
+	if cost := r.call.Cost; cost != nil {
+		defer cost.measure(time.Now(), func() int64 { return int64(len(r.instance.memory.Bytes())) })
 	}
 	r.host, r.pending = r.call.Host, r.call.Input
 	r.instance.wasi.Begin(r.Context, r.call.World)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/wasmhost/wasmhost/host/wasm"
 	"github.com/wasmhost/wasmhost/internal/build"
+	"github.com/wasmhost/wasmhost/internal/trial"
 )
 
 // Root returns the folder of the repository.
@@ -28,13 +29,7 @@ var Root = sync.OnceValue(func() string {
 })
 
 // CacheDir returns the cache that all tests share.
-func CacheDir() string {
-	base, err := os.UserCacheDir()
-	if err != nil {
-		base = os.TempDir()
-	}
-	return filepath.Join(base, "wasmhost-tests")
-}
+var CacheDir = trial.CacheDir
 
 // Engine returns the engine that the tests of a package share.
 var Engine = sync.OnceValue(func() *wasm.Engine {
