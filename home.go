@@ -20,8 +20,6 @@ import (
 	"github.com/wasmhost/wasmhost/sandboxfs"
 )
 
-const maxConfigBytes = 4 << 20
-
 // ReadHome returns the configuration in a home folder's config.toml and
 // hooks.json, over the command line's defaults. Neither file has to exist, and
 // an empty home gives just the defaults. docs/config.md describes the keys.
@@ -45,11 +43,7 @@ func ReadHome(home string) (config Config, err error) {
 }
 
 func readConfig(path string) (Config, error) {
-	data, err := files.Read(path, maxConfigBytes)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return Config{}, err
-	}
-	file, err := configfile.Parse(data)
+	file, err := configfile.Read(path)
 	if err != nil {
 		return Config{}, err
 	}
@@ -69,6 +63,9 @@ func configure(file configfile.File, home string) (config Config, err error) {
 			Features: map[string]bool{
 				registry.FeatureImageGeneration:     file.Features.ImageGeneration,
 				registry.FeatureStandaloneWebSearch: file.Features.StandaloneWebSearch,
+				registry.FeatureToolSuggest:         file.Features.ToolSuggest,
+				registry.FeatureApps:                file.Features.Apps,
+				registry.FeaturePlugins:             file.Features.Plugins,
 			},
 			Provider:  registry.Provider(file.Provider),
 			Model:     registry.Model{Images: file.Model.Images, ToolSearch: file.Model.ToolSearch},
@@ -97,6 +94,9 @@ func configure(file configfile.File, home string) (config Config, err error) {
 		config.Extensions = append(config.Extensions, extension)
 	}
 	if config.MCPServers, err = serversOf(file.MCPServers, home); err != nil {
+		return config, err
+	}
+	if config.ToolSuggest, err = toolSuggestOf(file.ToolSuggest, home); err != nil {
 		return config, err
 	}
 	config.Engine.Network, err = networkOf(file, home)
@@ -163,7 +163,7 @@ func readAuthorities(home, path string) (*x509.CertPool, error) {
 	if err != nil {
 		return nil, err
 	}
-	pem, err := files.Read(path, maxConfigBytes)
+	pem, err := files.Read(path, configfile.MaxBytes)
 	if err != nil {
 		return nil, err
 	}

@@ -88,9 +88,17 @@ func (h *Host) AddMCPServer(server MCPServer) error {
 		return fmt.Errorf("the MCP server %s: %w", server.Name, err)
 	}
 	if server.Disabled {
-		h.RemoveMCPServer(server.Name)
-		return nil
+		h.upstreams.Remove(server.Name)
+	} else if err := h.upstreams.Put(h.upstreamOf(server)); err != nil {
+		return err
 	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.servers[server.Name] = server
+	return nil
+}
+
+func (h *Host) upstreamOf(server MCPServer) mcp.Upstream {
 	upstream := server.upstream()
 	upstream.Proxy, upstream.RootCAs = h.config.Engine.Network.Proxy, h.config.Engine.Network.RootCAs
 	if _, err := os.Stat(h.config.Home); err == nil {
@@ -109,13 +117,7 @@ func (h *Host) AddMCPServer(server MCPServer) error {
 	if upstream.Token = server.Token; upstream.Token == nil {
 		upstream.Token = func(context.Context) (string, error) { return h.tokenOf(server) }
 	}
-	if err := h.upstreams.Put(upstream); err != nil {
-		return err
-	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.servers[server.Name] = server
-	return nil
+	return upstream
 }
 
 // RemoveMCPServer stops the server of that name, if there is one.
@@ -126,7 +128,7 @@ func (h *Host) RemoveMCPServer(name string) {
 	delete(h.servers, name)
 }
 
-// MCPServers returns the servers, by name.
+// MCPServers returns the servers by name, the disabled ones too.
 func (h *Host) MCPServers() []MCPServer {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -194,27 +196,34 @@ func SetServerSecret(home string, server MCPServer, name, value string) error {
 
 func serversOf(tables map[string]configfile.MCPServer, home string) (servers []MCPServer, err error) {
 	for _, name := range slices.Sorted(maps.Keys(tables)) {
-		table := tables[name]
-		server := MCPServer{
-			Name: name, Disabled: table.Enabled != nil && !*table.Enabled,
-			Command: table.Command, Args: table.Args, Env: map[string]string{}, EnvVars: table.EnvVars, Secrets: table.Secrets,
-			URL: table.URL, TokenEnv: table.TokenEnv, Exposure: abi.Exposure(table.Exposure), Parallel: table.Parallel,
-			StartupTimeout: table.StartupTimeout.Value, Timeout: table.Timeout.Value,
-		}
-		for key, value := range table.Env {
-			server.Env[key] = value.Value
-		}
-		// A bare name is looked up in PATH.
-		if filepath.Base(table.Command) != table.Command {
-			server.Command, err = inHome(home, table.Command)
-		}
-		if err == nil {
-			server.Dir, err = inHome(home, table.Cwd)
-		}
-		if err = cmp.Or(err, server.check()); err != nil {
-			return nil, fmt.Errorf("mcp_servers.%s: %w", name, err)
+		server, err := serverOf(name, tables[name], home)
+		if err != nil {
+			return nil, err
 		}
 		servers = append(servers, server)
 	}
 	return servers, nil
+}
+
+func serverOf(name string, table configfile.MCPServer, home string) (server MCPServer, err error) {
+	server = MCPServer{
+		Name: name, Disabled: table.Enabled != nil && !*table.Enabled,
+		Command: table.Command, Args: table.Args, Env: map[string]string{}, EnvVars: table.EnvVars, Secrets: table.Secrets,
+		URL: table.URL, TokenEnv: table.TokenEnv, Exposure: abi.Exposure(table.Exposure), Parallel: table.Parallel,
+		StartupTimeout: table.StartupTimeout.Value, Timeout: table.Timeout.Value,
+	}
+	for key, value := range table.Env {
+		server.Env[key] = value.Value
+	}
+	// A bare name is looked up in PATH.
+	if filepath.Base(table.Command) != table.Command {
+		server.Command, err = inHome(home, table.Command)
+	}
+	if err == nil {
+		server.Dir, err = inHome(home, table.Cwd)
+	}
+	if err = cmp.Or(err, server.check()); err != nil {
+		return server, fmt.Errorf("mcp_servers.%s: %w", name, err)
+	}
+	return server, nil
 }

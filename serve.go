@@ -31,7 +31,7 @@ func (h *Host) NewMCPSession(user string, config host.Config) (*host.Session, er
 	if config.Storage == nil {
 		config.Storage = h.Storage(user)
 	}
-	return h.NewSession(config)
+	return h.newSession(config, user != "")
 }
 
 func (h *Host) imagegenHasKey() bool {

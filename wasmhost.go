@@ -24,6 +24,7 @@ import (
 	"github.com/wasmhost/wasmhost/host/mcp"
 	"github.com/wasmhost/wasmhost/host/wasm"
 	"github.com/wasmhost/wasmhost/internal/storage"
+	"github.com/wasmhost/wasmhost/internal/toolsuggest"
 	"github.com/wasmhost/wasmhost/registry"
 	"github.com/wasmhost/wasmhost/sandboxfs"
 )
@@ -54,6 +55,8 @@ type Config struct {
 	Extensions []Extension
 	// MCPServers are further sources of tools. They run outside the sandbox.
 	MCPServers []MCPServer
+	// ToolSuggest is for the tools by which a model asks for what is missing.
+	ToolSuggest ToolSuggest
 	// Register adds the program's own tools, gates, observers and event sink.
 	Register func(*registry.Builder)
 	// Building, if set, is called when a folder of source starts to build. The
@@ -86,6 +89,7 @@ type Host struct {
 	// forbidden has the paths that no guest may touch.
 	forbidden []string
 	upstreams mcp.Upstreams
+	suggester *toolsuggest.Suggester
 	// These are in the order in which they register.
 	builtIn wasm.Set
 	plugins *plugins
@@ -117,6 +121,10 @@ func Open(ctx context.Context, config Config) (_ *Host, err error) {
 			return nil, err
 		}
 	}
+	suggest, err := config.ToolSuggest.checked()
+	if err != nil {
+		return nil, err
+	}
 	if h.engine == nil {
 		if h.engine, err = wasm.NewEngine(config.Engine); err != nil {
 			return nil, err
@@ -128,6 +136,7 @@ func Open(ctx context.Context, config Config) (_ *Host, err error) {
 		}
 		return nil, err
 	}
+	h.openSuggester(suggest)
 	builder := registry.NewBuilder().MCPTools(&h.upstreams)
 	if config.Register != nil {
 		config.Register(builder)
@@ -143,6 +152,7 @@ func Open(ctx context.Context, config Config) (_ *Host, err error) {
 // Close frees the extensions once their calls have ended. Close the sessions first.
 func (h *Host) Close() error {
 	h.upstreams.Close()
+	h.suggester.Sources.Close()
 	for _, loaded := range h.notInstalled() {
 		h.Unload(loaded.ID())
 	}
@@ -156,6 +166,10 @@ func (h *Host) Close() error {
 // NewSession opens a session. Where config has no workspace, sandbox context or
 // facts, it gets the host's. The host's hooks run before its own.
 func (h *Host) NewSession(config host.Config) (*host.Session, error) {
+	return h.newSession(config, false)
+}
+
+func (h *Host) newSession(config host.Config, overHTTP bool) (*host.Session, error) {
 	environment, err := h.Environment(config.Workspace)
 	if err != nil {
 		return nil, err
@@ -176,6 +190,9 @@ func (h *Host) NewSession(config host.Config) (*host.Session, error) {
 		config.Storage = h.Storage("")
 	}
 	config.Hooks = slices.Concat(h.config.Hooks, config.Hooks)
+	if !config.Reviewer {
+		config.Core = append(slices.Clip(config.Core), h.installTools(config.Client, overHTTP))
+	}
 	return host.NewSession(h.registry, config), nil
 }
 

@@ -135,14 +135,14 @@ func (c *call) perform(ctx context.Context, place *place) (none registry.Output,
 		Stores:       c.step.stores,
 	}
 	if c.tool.Source == registry.SourceCore {
-		place.step.Store(c.step)
+		place.core.Store(c)
 	}
 	c.result.Ran = true
 	executor := c.tool.Executor
 	output, err := supervise(ctx, c.tool.Traits.StopsOnCancel, func() (registry.Output, error) {
 		return executor.Execute(ctx, snapshot)
 	})
-	place.step.Store(nil)
+	place.core.Store(nil)
 	emitter.close()
 
 	if _, panicked := errors.AsType[*contain.PanicError](err); panicked {

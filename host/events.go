@@ -48,6 +48,14 @@ func (r reporter) warn(err error) {
 	}
 }
 
+// Warn sends a warning of the host's about the call that ctx was given to. It
+// does nothing where [StepOf] returns nil.
+func Warn(ctx context.Context, err error) {
+	if c := coreCall(ctx); c != nil {
+		c.reporter.warn(err)
+	}
+}
+
 // ItemStarted sends an item of the embedder's own, such as a message of the
 // model, through the turn-item contributors to the event sinks.
 func (t *Turn) ItemStarted(ctx context.Context, item registry.Item) {

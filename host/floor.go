@@ -20,8 +20,8 @@ func newFloor() *floor { return &floor{semaphore.NewWeighted(wholeFloor)} }
 type place struct {
 	floor  *floor
 	shares atomic.Int64
-	// step is set while a core tool runs. No other gets to its session.
-	step atomic.Pointer[Step]
+	// core is set while a core tool runs. No other gets to its session.
+	core atomic.Pointer[call]
 }
 
 type placeKey struct{}
@@ -51,8 +51,15 @@ func (p *place) leave() {
 // A core tool makes nested calls with [Step.Call] on that step. They take the
 // whole pipeline.
 func StepOf(ctx context.Context) *Step {
+	if c := coreCall(ctx); c != nil {
+		return c.step
+	}
+	return nil
+}
+
+func coreCall(ctx context.Context) *call {
 	if p, ok := ctx.Value(placeKey{}).(*place); ok {
-		return p.step.Load()
+		return p.core.Load()
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"strings"
 
 	"github.com/wasmhost/wasmhost/registry"
 )
@@ -64,6 +65,18 @@ func (s *Step) Tools() []registry.Spec { return s.plan.Specs() }
 // FlatTools returns the tool list as plain functions, for other APIs. Dispatch
 // takes calls by those names too.
 func (s *Step) FlatTools() []registry.FlatTool { return s.plan.Flat() }
+
+// Context returns text to put into this step's request beside the conversation,
+// such as the plugins that are recommended. It is often empty, and is no part of the history.
+func (s *Step) Context() string {
+	var blocks []string
+	for _, tool := range s.plan.Tools() {
+		if block := tool.Context(); block != "" {
+			blocks = append(blocks, block)
+		}
+	}
+	return strings.Join(blocks, "\n\n")
+}
 
 // Plan returns the step's plan, which lists, resolves and explains its tools.
 func (s *Step) Plan() *registry.Plan { return s.plan }

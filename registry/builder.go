@@ -69,8 +69,8 @@ func (b *Builder) Events(sink func(Event)) *Builder {
 	return b
 }
 
-// Gates adds gates to the default ones, which guard web.run and
-// image_gen.imagegen.
+// Gates adds gates to the default ones, which guard web.run,
+// image_gen.imagegen and the two tools that suggest an install.
 func (b *Builder) Gates(gates ...Gate) *Builder {
 	b.registry.gates = append(b.registry.gates, gates...)
 	return b

@@ -17,6 +17,10 @@ type Name = abi.ToolName
 // An executor may also have the method
 //
 //	Traits() Traits
+//
+// and a core one the method below, for text that the model needs beside its spec.
+//
+//	Context() string
 type Executor interface {
 	Name() Name
 	Spec() Spec
@@ -49,7 +53,11 @@ type Traits struct {
 //
 // then that gives the tools of each step, and Tools only declares which there
 // may be. Tools that come with an error still register; the error is reported,
-// and [Plan.Explain] shows it. With the method
+// and [Plan.Explain] shows it. One that needs the turn's facts has instead
+//
+//	StepToolsFor(ctx context.Context, stores Stores, facts Facts) ([]Executor, error)
+//
+// With the method
 //
 //	WhyNot(name Name) (reason, fix string)
 //

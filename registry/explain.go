@@ -106,7 +106,8 @@ func (p *Plan) explainExposure(tool *Tool) Explanation {
 
 // withheld explains the tools that the contributor declares and did not return.
 func (a answer) withheld() (all []Explanation) {
-	if _, perStep := a.contributor.(stepContributor); !perStep && !a.excluded {
+	_, byFacts := a.contributor.(factsContributor)
+	if _, perStep := a.contributor.(stepContributor); !perStep && !byFacts && !a.excluded {
 		return nil
 	}
 	// A contributor that panics here has nothing more to tell.

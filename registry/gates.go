@@ -6,6 +6,10 @@ import "strings"
 const (
 	FeatureStandaloneWebSearch = "standalone_web_search"
 	FeatureImageGeneration     = "image_generation"
+	// The tools that suggest an install need all of these three.
+	FeatureToolSuggest = "tool_suggest"
+	FeatureApps        = "apps"
+	FeaturePlugins     = "plugins"
 )
 
 // Facts are what gates and the plan decide on. The zero value is a provider
@@ -66,6 +70,9 @@ type Gate struct {
 var (
 	webRun   = Name{Namespace: "web", Name: "run"}
 	imagegen = Name{Namespace: "image_gen", Name: "imagegen"}
+
+	listPlugins    = Name{Name: "list_available_plugins_to_install"}
+	requestInstall = Name{Name: "request_plugin_install"}
 )
 
 var defaultGates = []Gate{
@@ -85,6 +92,9 @@ var defaultGates = []Gate{
 	namespaceGate(imagegen),
 	{imagegen, "a model that takes images", "use such a model, and say so in the model's facts",
 		func(f Facts) bool { return f.Model.Images }},
+
+	featureGate(listPlugins, FeatureToolSuggest), featureGate(listPlugins, FeatureApps), featureGate(listPlugins, FeaturePlugins),
+	featureGate(requestInstall, FeatureToolSuggest), featureGate(requestInstall, FeatureApps), featureGate(requestInstall, FeaturePlugins),
 }
 
 func featureGate(tool Name, feature string) Gate {

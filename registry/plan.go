@@ -82,7 +82,7 @@ func (r *Registry) Plan(ctx context.Context, config PlanConfig) *Plan {
 		for _, contributor := range group.contributors {
 			answer := answer{contributor: contributor, source: group.source, excluded: group.excluded}
 			if !answer.excluded {
-				answer.ask(ctx, config.Stores)
+				answer.ask(ctx, config.Stores, config.Facts)
 			}
 			p.answers, offered = append(p.answers, answer), offered+len(answer.executors)
 		}
@@ -113,12 +113,19 @@ type stepContributor interface {
 	StepTools(ctx context.Context, stores Stores) ([]Executor, error)
 }
 
-func (a *answer) ask(ctx context.Context, stores Stores) {
+type factsContributor interface {
+	StepToolsFor(ctx context.Context, stores Stores, facts Facts) ([]Executor, error)
+}
+
+func (a *answer) ask(ctx context.Context, stores Stores, facts Facts) {
 	if panicked := contain.Run(func() error {
-		if contributor, ok := a.contributor.(stepContributor); ok {
+		switch contributor := a.contributor.(type) {
+		case factsContributor:
+			a.executors, a.err = contributor.StepToolsFor(ctx, stores, facts)
+		case stepContributor:
 			a.executors, a.err = contributor.StepTools(ctx, stores)
-		} else {
-			a.executors = a.contributor.Tools()
+		default:
+			a.executors = contributor.Tools()
 		}
 		return nil
 	}); panicked != nil {

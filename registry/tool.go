@@ -28,6 +28,14 @@ type Tool struct {
 // Owner returns the tool's extension, or else its source.
 func (t *Tool) Owner() string { return cmp.Or(t.Traits.Extension, string(t.Source)) }
 
+// Context returns what a core tool adds to the model's context, or "".
+func (t *Tool) Context() string {
+	if executor, ok := t.Executor.(interface{ Context() string }); ok && t.Source == SourceCore {
+		return executor.Context()
+	}
+	return ""
+}
+
 // A Caller is a side from which calls come.
 type Caller int
 

@@ -52,6 +52,14 @@ func confirm(ctx context.Context, question, otherwise string) error {
 		return fmt.Errorf("nothing was changed, since there is no terminal to ask at: to accept, %s", otherwise)
 	}
 	fmt.Fprintf(os.Stderr, "%s [y/N] ", question)
+	if word := readAnswer(ctx); word == "y" || word == "yes" {
+		return nil
+	}
+	return errors.New("nothing was changed, since the answer was not yes")
+}
+
+// readAnswer returns the next line of the terminal in lower case, or "" if ctx ends first.
+func readAnswer(ctx context.Context) string {
 	typed := make(chan string, 1)
 	go func() {
 		line, _ := answers.ReadString('\n')
@@ -59,13 +67,11 @@ func confirm(ctx context.Context, question, otherwise string) error {
 	}()
 	select {
 	case word := <-typed:
-		if word == "y" || word == "yes" {
-			return nil
-		}
+		return word
 	case <-ctx.Done():
 		fmt.Fprintln(os.Stderr)
+		return ""
 	}
-	return errors.New("nothing was changed, since the answer was not yes")
 }
 
 // An answer is what the command line has said of an offer beforehand.

@@ -23,12 +23,16 @@ which repeats an "id" if the request has one:
   {"type":"host.turn","model":"...","reasoning_effort":"...",
    "truncation":{"unit":"tokens","limit":10000}}                  start a new turn
   {"type":"host.session","session_id":"...","history":[...],"tools":[{"name":"...",
-   "description":"...","parameters":{...}}]}   first line only: tools that you run
+   "description":"...","parameters":{...}}],"client":{"name":"...","elicitation":true}}
+                                         first line only: tools that you run, and
+                                         whether you put questions to the user
 
 These act at once, and have no answer:
 
   {"type":"host.answer","call_id":"...","output":"...","success":true}
                                          answer a dynamic_call event
+  {"type":"host.reply","elicitation_id":"...","action":"accept","meta":{}}
+                                         answer an elicitation; or decline, or cancel
   {"type":"host.cancel"}                 abort the calls of all earlier lines`
 
 func dispatchCommand() *cobra.Command {

@@ -88,6 +88,7 @@ func rootCommand() *cobra.Command {
 		grantCommand(), revokeCommand(), setCommand(),
 		marketplaceCommand(), searchCommand(), keygenCommand(), publishCommand(),
 		newCommand(), buildCommand(), testCommand(),
+		connectCommand(), dismissCommand(),
 	)
 	addCompletions(root)
 	return root

@@ -22,6 +22,7 @@ func (o *options) open(ctx context.Context, tool string) (*wasmhost.Host, error)
 	if err != nil {
 		return nil, err
 	}
+	suggestOnlyFor(&config, tool)
 	return o.openWith(ctx, config, tool)
 }
 
@@ -197,7 +198,7 @@ func (o *options) withStep(ctx context.Context, tool string, work func(*host.Ste
 	}
 	defer h.Close()
 	dropUnrelatedServers(h, tool)
-	session, err := h.NewSession(host.Config{Events: printEvent})
+	session, err := h.NewSession(host.Config{Events: printEvent, Client: host.Client{Name: "wasmhost", Ask: askAtTerminal}})
 	if err != nil {
 		return err
 	}

@@ -34,6 +34,10 @@ func describe(plan *registry.Plan, flat registry.FlatTool) *sdk.Tool {
 	if !ok {
 		return nil
 	}
+	// MCP has no other way to add to the context of a step.
+	if block := flat.Tool.Context(); block != "" {
+		flat.Description += "\n\n" + block
+	}
 	if rules != "" {
 		flat.Description += "\n\nThe arguments must also match this schema: " + rules
 	}
@@ -75,6 +79,7 @@ func hints(plan *registry.Plan, tool *registry.Tool) *sdk.ToolAnnotations {
 // sameTools reports whether a client could tell two plans apart.
 func sameTools(a, b *registry.Plan) bool {
 	return slices.EqualFunc(a.Tools(), b.Tools(), func(a, b *registry.Tool) bool {
-		return a.FlatName == b.FlatName && a.Traits == b.Traits && a.Spec.Description == b.Spec.Description && a.InputSchema() == b.InputSchema()
+		return a.FlatName == b.FlatName && a.Traits == b.Traits && a.Spec.Description == b.Spec.Description && a.InputSchema() == b.InputSchema() &&
+			a.Context() == b.Context()
 	})
 }

@@ -87,10 +87,6 @@ func onThisMachine(endpoint *url.URL) bool {
 //
 // The zero value is empty and ready, and it is safe for concurrent use.
 type Upstreams struct {
-	// Changed, if set before the first Put, is called when a server's tools
-	// have come, gone or changed.
-	Changed func()
-
 	mu     sync.Mutex
 	links  []*upstreamLink // replaced, never changed in place
 	closed bool
@@ -103,7 +99,7 @@ func (s *Upstreams) Put(server Upstream) error {
 	}
 	server.StartupTimeout = cmp.Or(server.StartupTimeout, 10*time.Second)
 	server.Timeout = cmp.Or(server.Timeout, time.Minute)
-	return s.replace(server.Name, newUpstreamLink(server, s.Changed))
+	return s.replace(server.Name, newUpstreamLink(server))
 }
 
 // Remove stops the server of that name, if there is one.
@@ -161,9 +157,38 @@ func (s *Upstreams) find(name string) *upstreamLink {
 }
 
 // Accessible reports whether the server is connected and has listed its tools.
-func (s *Upstreams) Accessible(name string) bool {
+// It waits as a step does.
+func (s *Upstreams) Accessible(ctx context.Context, name string) bool {
+	s.started()
 	link := s.find(name)
-	return link != nil && link.state.Load().connection != nil
+	return link != nil && link.settled(ctx).connection != nil
+}
+
+// upstreamSelection owns the corner of a session's store that names its selected servers.
+const upstreamSelection = "core:selected-servers"
+
+// Select adds a server to the selection of the session that has these stores.
+// If its exposure is deferred, that session then has its tools as direct ones.
+func (s *Upstreams) Select(ctx context.Context, stores registry.Stores, name string) error {
+	_, err := stores.Session.Write(ctx, upstreamSelection, registry.Change{Key: name})
+	return err
+}
+
+func (l *upstreamLink) isSelected(ctx context.Context, stores registry.Stores) bool {
+	if l.Exposure != abi.ExposureDeferred || stores.Session == nil {
+		return false
+	}
+	entry, err := stores.Session.Get(ctx, upstreamSelection, l.Name)
+	return err == nil && entry.Found
+}
+
+// started starts all servers at once, so that the waits for them overlap.
+func (s *Upstreams) started() []*upstreamLink {
+	links := s.current()
+	for _, link := range links {
+		link.start()
+	}
+	return links
 }
 
 // Refresh asks a server for its tools now, connecting first if need be. It
@@ -186,15 +211,17 @@ func (s *Upstreams) Tools() (tools []registry.Executor) {
 
 // StepTools returns the tools of the servers that are up, and names the others
 // in the error. It waits only for a server's first attempt to connect.
-func (s *Upstreams) StepTools(ctx context.Context, _ registry.Stores) (tools []registry.Executor, err error) {
-	links := s.current()
-	for _, link := range links {
-		link.start()
-	}
+func (s *Upstreams) StepTools(ctx context.Context, stores registry.Stores) (tools []registry.Executor, err error) {
 	var problems []error
-	for _, link := range links {
+	for _, link := range s.started() {
 		state := link.settled(ctx)
-		if state.connection != nil {
+		switch {
+		case state.connection == nil:
+		case link.isSelected(ctx, stores):
+			for _, tool := range state.tools {
+				tools = append(tools, selectedUpstreamTool{tool.(*upstreamTool)})
+			}
+		default:
 			tools = append(tools, state.tools...)
 		}
 		problems = append(problems, state.problem)

@@ -22,10 +22,11 @@ const upstreamTurnMetadata = "x-codex-turn-metadata"
 // An upstreamTool is the executor of one tool of a server. It outlives the
 // connection that listed it.
 type upstreamTool struct {
-	link       *upstreamLink
-	definition upstreamDefinition
-	name       registry.Name
-	spec       registry.Spec
+	link *upstreamLink
+	// remote is its name on the server.
+	remote string
+	name   registry.Name
+	spec   registry.Spec
 }
 
 func (t *upstreamTool) Name() registry.Name { return t.name }
@@ -33,6 +34,14 @@ func (t *upstreamTool) Spec() registry.Spec { return t.spec }
 
 func (t *upstreamTool) Traits() registry.Traits {
 	return registry.Traits{Exposure: t.link.Exposure, Parallel: t.link.Parallel, Extension: t.link.owner, Network: true}
+}
+
+type selectedUpstreamTool struct{ *upstreamTool }
+
+func (t selectedUpstreamTool) Traits() registry.Traits {
+	traits := t.upstreamTool.Traits()
+	traits.Exposure = abi.ExposureDirect
+	return traits
 }
 
 // Execute never returns a fatal error, and never sends a call twice.
@@ -49,7 +58,7 @@ func (t *upstreamTool) Execute(ctx context.Context, call *registry.Call) (regist
 
 	t.link.unsettled.Add(1)
 	result, err := c.exchange(ctx, call.Emitter, func(ctx context.Context, token string) error {
-		params := &sdk.CallToolParams{Name: t.definition.name, Arguments: json.RawMessage(call.Payload.Text), Meta: sdk.Meta{"progressToken": token}}
+		params := &sdk.CallToolParams{Name: t.remote, Arguments: json.RawMessage(call.Payload.Text), Meta: sdk.Meta{"progressToken": token}}
 		if call.TurnMetadata != "" {
 			params.Meta[upstreamTurnMetadata] = json.RawMessage(call.TurnMetadata)
 		}

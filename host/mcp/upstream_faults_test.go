@@ -65,7 +65,7 @@ func TestUpstreamThatHangsDelaysOnlyTheFirstStepAndIsTriedAgain(t *testing.T) {
 	u.explains("s.echo", "within 1s")
 	answering.Store(true)
 	close(proceed)
-	testupstream.Eventually(t, "the server is back", func() bool { return u.has("s.echo") && u.Accessible("s") })
+	testupstream.Eventually(t, "the server is back", func() bool { return u.has("s.echo") && u.Accessible(t.Context(), "s") })
 }
 
 func TestUpstreamRetriesBackOff(t *testing.T) {
@@ -108,7 +108,7 @@ func TestUpstreamThatGoesAwayLosesItsToolsAndIsExplained(t *testing.T) {
 	}
 	testupstream.Eventually(t, "its tools are gone", func() bool { return !u.has("s.echo") })
 	u.explains("s.echo", "s.echo (mcp:s)", "s is down", "tried again")
-	if err := u.Refresh(t.Context(), "s"); err == nil || u.Accessible("s") {
+	if err := u.Refresh(t.Context(), "s"); err == nil || u.Accessible(t.Context(), "s") {
 		t.Error("it counts as accessible")
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -28,9 +27,8 @@ var errUpstreamClosed = errors.New("it has been stopped")
 type upstreamLink struct {
 	Upstream
 	// owner is the identity of its tools.
-	owner   string
-	changed func()
-	state   atomic.Pointer[upstreamState]
+	owner string
+	state atomic.Pointer[upstreamState]
 	// unsettled counts the calls under way, and those that were just given up.
 	unsettled atomic.Int64
 
@@ -55,8 +53,8 @@ type upstreamState struct {
 	at         time.Time
 }
 
-func newUpstreamLink(server Upstream, changed func()) *upstreamLink {
-	l := &upstreamLink{Upstream: server, owner: "mcp:" + server.Name, changed: changed,
+func newUpstreamLink(server Upstream) *upstreamLink {
+	l := &upstreamLink{Upstream: server, owner: "mcp:" + server.Name,
 		tried: make(chan struct{}), stale: make(chan struct{}, 1), demands: make(chan chan<- error)}
 	l.ctx, l.cancel = context.WithCancelCause(context.Background())
 	l.markTried = sync.OnceFunc(func() { close(l.tried) })
@@ -177,16 +175,10 @@ func (l *upstreamLink) look(connection *upstreamConnection) (*upstreamState, err
 }
 
 func (l *upstreamLink) publish(state *upstreamState, waiter *chan<- error, outcome error) {
-	old := l.state.Swap(state)
+	l.state.Store(state)
 	l.markTried()
 	if *waiter != nil {
 		*waiter <- outcome
 		*waiter = nil
-	}
-	same := old.connection == state.connection && slices.EqualFunc(old.tools, state.tools, func(a, b registry.Executor) bool {
-		return a.(*upstreamTool).definition == b.(*upstreamTool).definition
-	})
-	if !same && l.changed != nil {
-		l.changed()
 	}
 }

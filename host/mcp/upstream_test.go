@@ -7,7 +7,6 @@ import (
 	"os"
 	"reflect"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -25,15 +24,13 @@ func init() { testupstream.Main() }
 // An upstreamUser is a turn whose tools are those of some servers.
 type upstreamUser struct {
 	*mcp.Upstreams
-	t       *testing.T
-	turn    *host.Turn
-	changes *atomic.Int64
+	t    *testing.T
+	turn *host.Turn
 }
 
 func useUpstreams(t *testing.T, servers ...mcp.Upstream) upstreamUser {
 	t.Helper()
-	u := upstreamUser{t: t, changes: new(atomic.Int64)}
-	u.Upstreams = &mcp.Upstreams{Changed: func() { u.changes.Add(1) }}
+	u := upstreamUser{Upstreams: new(mcp.Upstreams), t: t}
 	for _, server := range servers {
 		if server.StartupTimeout == 0 {
 			server.StartupTimeout = time.Minute
@@ -200,13 +197,10 @@ func TestUpstreamChangesOfToolsReachALaterStep(t *testing.T) {
 	overEachUpstream(t, func(t *testing.T, server mcp.Upstream) {
 		u := useUpstreams(t, server)
 		before := u.step()
-		if err := u.Refresh(t.Context(), "s"); err != nil {
-			t.Fatal(err)
-		}
 		u.expect("s__grow", "", "done")
-		testupstream.Eventually(t, "the list changes", func() bool { return u.has("s.grown") && !u.has("s.grow") && u.changes.Load() >= 2 })
-		if _, err := before.Plan().Resolve("s.grown"); err == nil || u.changes.Load() > 3 {
-			t.Errorf("an earlier step changed (%v), or %d changes were told", err, u.changes.Load())
+		testupstream.Eventually(t, "the list changes", func() bool { return u.has("s.grown") && !u.has("s.grow") })
+		if _, err := before.Plan().Resolve("s.grown"); err == nil {
+			t.Error("an earlier step changed")
 		}
 	})
 }

@@ -60,7 +60,7 @@ func (c *upstreamConnection) listTools() (tools []registry.Executor, refused, er
 			continue
 		}
 		taken[tool.Name] = true
-		tools = append(tools, &upstreamTool{link: c.link, definition: definition,
+		tools = append(tools, &upstreamTool{link: c.link, remote: definition.name,
 			name: registry.Name{Namespace: c.link.Name, Name: tool.Name},
 			spec: registry.ToolSpec(c.link.Name, instructions, tool)})
 	}

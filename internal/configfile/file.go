@@ -16,6 +16,9 @@ type File struct {
 	Features  struct {
 		ImageGeneration     bool `toml:"image_generation"`
 		StandaloneWebSearch bool `toml:"standalone_web_search"`
+		ToolSuggest         bool `toml:"tool_suggest"`
+		Apps                bool `toml:"apps"`
+		Plugins             bool `toml:"plugins"`
 	} `toml:"features"`
 	Provider struct {
 		NamespaceTools  bool `toml:"namespace_tools"`
@@ -59,6 +62,8 @@ type File struct {
 	Serve      Serve                `toml:"serve"`
 	Extensions map[string]Extension `toml:"extensions"`
 	MCPServers map[string]MCPServer `toml:"mcp_servers"`
+
+	ToolSuggest ToolSuggest `toml:"tool_suggest"`
 }
 
 // Serve is the table of the MCP server.
@@ -123,6 +128,7 @@ func Defaults() File {
 	var f File
 	f.WebSearch.Value = registry.WebSearchLive
 	f.Features.ImageGeneration, f.Features.StandaloneWebSearch = true, true
+	f.Features.ToolSuggest, f.Features.Apps, f.Features.Plugins = true, true, true
 	f.Provider.NamespaceTools, f.Provider.WebSearch, f.Provider.ImageGeneration = true, true, true
 	f.Model.Images, f.Model.ToolSearch = true, true
 	f.Model.Truncation.Value = abi.Truncation{Unit: abi.UnitTokens, Limit: 10_000}

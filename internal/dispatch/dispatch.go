@@ -98,6 +98,8 @@ func (s *server) perform(ctx context.Context, l *line, done *doneLine) (err erro
 		s.step = nil
 	case *answerRequest:
 		return s.inbox.settle(request)
+	case *replyRequest:
+		return request.settle()
 	case bareItem:
 		_, err = s.dispatch(ctx, l.calls, json.RawMessage(request))
 	}
@@ -108,7 +110,11 @@ func (s *server) openSession(ctx context.Context, request *sessionRequest, done 
 	if s.session != nil {
 		return errors.New("the session is open already: " + typeSession + " must be the first line")
 	}
-	err := s.newSession(request.config())
+	config := request.config()
+	if request.Client.Elicitation {
+		config.Client.Ask = s.ask
+	}
+	err := s.newSession(config)
 	if err == nil {
 		// Only a step finds what is wrong with the history or a dynamic tool.
 		err = s.needStep(ctx)
@@ -183,7 +189,7 @@ func (s *server) listTools(ctx context.Context, request *toolsRequest, done *don
 	if err := s.needStep(ctx); err != nil {
 		return err
 	}
-	if request.Flat {
+	if done.Context = s.step.Context(); request.Flat {
 		done.Tools = s.step.FlatTools()
 	} else {
 		done.Tools = append([]registry.Spec{}, s.step.Tools()...)

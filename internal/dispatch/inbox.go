@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/wasmhost/wasmhost/host"
 	"github.com/wasmhost/wasmhost/internal/excerpt"
 	"github.com/wasmhost/wasmhost/registry"
 )
@@ -23,8 +24,9 @@ type inbox struct {
 	lines   []*line
 	size    int
 
-	calls   map[string]answerFunc
-	answers map[string]*answerRequest
+	calls     map[string]answerFunc
+	answers   map[string]*answerRequest
+	questions map[string]chan<- host.Reply
 
 	ended, abandoned bool
 	err              error
@@ -33,7 +35,7 @@ type inbox struct {
 type answerFunc func(callID string, output registry.Output) error
 
 func newInbox() *inbox {
-	in := &inbox{calls: map[string]answerFunc{}, answers: map[string]*answerRequest{}}
+	in := &inbox{calls: map[string]answerFunc{}, answers: map[string]*answerRequest{}, questions: map[string]chan<- host.Reply{}}
 	in.changed.L = &in.mu
 	return in
 }
@@ -50,12 +52,15 @@ func (in *inbox) change() (done func()) {
 // add waits for room, unless a call waits for an answer that may be further on.
 func (in *inbox) add(l *line) {
 	defer in.change()()
-	for in.size > maxAhead && len(in.calls) == 0 && !in.abandoned {
+	for in.size > maxAhead && len(in.calls)+len(in.questions) == 0 && !in.abandoned {
 		in.changed.Wait()
 	}
 	if answer, ok := l.request.(*answerRequest); ok && l.err == nil && in.answers[answer.CallID] == nil {
 		in.answers[answer.CallID] = answer
 		in.deliver(answer.CallID)
+	}
+	if reply, ok := l.request.(*replyRequest); ok && l.err == nil {
+		in.passOn(reply)
 	}
 	in.lines, in.size = append(in.lines, l), in.size+l.size+lineOverhead
 }
@@ -83,7 +88,7 @@ func (in *inbox) await(callID string, answer answerFunc) {
 
 func (in *inbox) awaitsAnswer() bool {
 	defer in.change()()
-	return len(in.calls) > 0
+	return len(in.calls)+len(in.questions) > 0
 }
 
 // deliver answers a waiting call, if its answer has come or never will.
@@ -128,6 +133,9 @@ func (in *inbox) end(err error) {
 	in.ended, in.err = true, err
 	for callID := range in.calls {
 		in.deliver(callID)
+	}
+	for _, replies := range in.questions {
+		close(replies)
 	}
 }
 

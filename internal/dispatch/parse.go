@@ -37,6 +37,7 @@ const (
 	typeStep      = controlPrefix + "step"
 	typeCancel    = controlPrefix + "cancel"
 	typeAnswer    = controlPrefix + "answer"
+	typeReply     = controlPrefix + "reply"
 )
 
 var controls = map[string]func() request{
@@ -46,6 +47,7 @@ var controls = map[string]func() request{
 	typeStep:                func() request { return new(stepRequest) },
 	typeCancel:              func() request { return new(cancelRequest) },
 	typeAnswer:              func() request { return new(answerRequest) },
+	typeReply:               func() request { return new(replyRequest) },
 }
 
 // The line is UTF-8 by now, so this lets only lone surrogate escapes pass,
@@ -69,7 +71,7 @@ func parse(text []byte) *line {
 		l.request, l.err = bareItem(text), h.checkItem()
 		return l
 	}
-	l.id, l.awaitsDone = h.ID, h.Type != typeCancel && h.Type != typeAnswer
+	l.id, l.awaitsDone = h.ID, h.Type != typeCancel && h.Type != typeAnswer && h.Type != typeReply
 	newRequest, known := controls[h.Type]
 	if !known {
 		l.err = fmt.Errorf("there is no control line %s; there are %s", excerpt.Quote(h.Type), strings.Join(slices.Sorted(maps.Keys(controls)), ", "))

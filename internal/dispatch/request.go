@@ -80,6 +80,10 @@ type sessionRequest struct {
 	SessionID string            `json:"session_id"`
 	History   []json.RawMessage `json:"history"`
 	Tools     []dynamicTool     `json:"tools"`
+	Client    struct {
+		Name        string `json:"name"`
+		Elicitation bool   `json:"elicitation"`
+	} `json:"client"`
 }
 
 // A dynamicTool is written like a tool of the Responses API.
@@ -108,7 +112,7 @@ func (r *sessionRequest) prepare() error {
 }
 
 func (r *sessionRequest) config() host.Config {
-	config := host.Config{ID: r.SessionID, History: r.History}
+	config := host.Config{ID: r.SessionID, History: r.History, Client: host.Client{Name: r.Client.Name}}
 	for _, tool := range r.Tools {
 		config.Dynamic = append(config.Dynamic, host.DynamicTool{Namespace: tool.Namespace, Tool: abi.Tool{
 			Name: tool.Name, Description: tool.Description, Kind: tool.Type,

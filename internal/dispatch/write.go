@@ -20,6 +20,7 @@ type doneLine struct {
 
 	SessionID string `json:"session_id,omitempty"`
 	TurnID    string `json:"turn_id,omitempty"`
+	Context   string `json:"context,omitempty"`
 	// Tools is a list of specs or of flat tools.
 	Tools any           `json:"tools,omitempty"`
 	Calls []callOutcome `json:"calls,omitzero"`

@@ -102,6 +102,9 @@ func explainJSON(err error) error {
 }
 
 func parseCatalog(text []byte, m Marketplace) (*catalog, error) {
+	if m.Kind == endpoint {
+		return parseRecommendations(text)
+	}
 	d, err := parseDocument(text)
 	if err != nil {
 		return nil, err

@@ -36,7 +36,7 @@ func (c *Client) open(ctx context.Context, m Marketplace) (o opened, err error) 
 	switch m.Kind {
 	case Folder:
 		o.text, err = readFolder(m.Location)
-	case URL:
+	case URL, endpoint:
 		o.text, err = c.getCatalog(ctx, m)
 	case Git:
 		if o.commit, err = fetchCommit(ctx, m.Location); err == nil {
@@ -150,6 +150,9 @@ func (c *Client) fetchListed(ctx context.Context, m Marketplace, g *commit, sour
 	return c.fetchURL(ctx, u, m.host())
 }
 
+// ErrNotOffered is wrapped by the error for a plugin that its marketplace lacks.
+var ErrNotOffered = errors.New("it offers no plugin")
+
 func (c *catalog) find(name string) (Entry, error) {
 	var names []string
 	for _, entry := range c.entries {
@@ -163,5 +166,5 @@ func (c *catalog) find(name string) (Entry, error) {
 			return Entry{}, broken.err
 		}
 	}
-	return Entry{}, fmt.Errorf("it offers no plugin %s: %s", excerpt.Quote(name), meant(name, names, "see `wasmhost search`"))
+	return Entry{}, fmt.Errorf("%w %s: %s", ErrNotOffered, excerpt.Quote(name), meant(name, names, "see `wasmhost search`"))
 }
