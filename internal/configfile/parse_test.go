@@ -74,6 +74,14 @@ func TestTheReferencePageHasEveryKeyAndItsExamplesParse(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	// Some tables are described on the page of their topic.
+	for _, link := range regexp.MustCompile(`: see \[([a-z-]+\.md)\]`).FindAllSubmatch(page, -1) {
+		topic, err := os.ReadFile("../../docs/" + string(link[1]))
+		if err != nil {
+			t.Fatal(err)
+		}
+		page = append(page, topic...)
+	}
 	for _, example := range regexp.MustCompile("(?s)```toml\n(.*?)```").FindAllSubmatch(page, -1) {
 		if _, err := configfile.Parse(example[1]); err != nil {
 			t.Errorf("%v in\n%s", err, example[1])

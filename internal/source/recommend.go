@@ -34,7 +34,7 @@ func CheckEndpoint(location string) error {
 // does. An entry has only its ID, and as Description the name to show.
 func (c *Client) Recommendations(ctx context.Context, location string, wait time.Duration) ([]Entry, error) {
 	cache := c.cacheOf(Marketplace{Name: string(endpoint), Kind: endpoint, Location: location})
-	if r := c.startRefresh(cache); r != nil {
+	if r := c.startRefresh(cache, time.Now()); r != nil {
 		select {
 		case <-r.done:
 		case <-time.After(wait - time.Since(r.began)):
