@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/wasmhost/wasmhost/host"
+	"github.com/wasmhost/wasmhost/host/codemode"
 	"github.com/wasmhost/wasmhost/host/wasm"
 	"github.com/wasmhost/wasmhost/internal/configfile"
 	"github.com/wasmhost/wasmhost/internal/files"
@@ -75,6 +76,9 @@ func configure(file configfile.File, home string) (config Config, err error) {
 		Turn: host.TurnConfig{Model: file.Model.Name, ReasoningEffort: file.Model.ReasoningEffort, Truncation: file.Model.Truncation.Value},
 	}
 	config.Serve, config.TokenEnv = serveOf(file.Serve, config.Turn), file.Serve.Tokens
+	if features := file.Features; features.CodeMode || features.CodeModeOnly {
+		config.CodeMode = &codemode.Config{Only: features.CodeModeOnly}
+	}
 	for _, list := range []struct {
 		access sandboxfs.Access
 		paths  []string

@@ -21,6 +21,7 @@ import (
 	"sync"
 
 	"github.com/wasmhost/wasmhost/host"
+	"github.com/wasmhost/wasmhost/host/codemode"
 	"github.com/wasmhost/wasmhost/host/mcp"
 	"github.com/wasmhost/wasmhost/host/wasm"
 	"github.com/wasmhost/wasmhost/internal/storage"
@@ -70,6 +71,9 @@ type Config struct {
 	// Trace, if set, hears of each thing that a guest asks of the host.
 	Trace func(extension string, trace wasm.Trace)
 
+	// CodeMode, if set, adds exec and wait, by which a model's scripts call tools.
+	CodeMode *codemode.Config
+
 	Facts registry.Facts
 	Hooks []host.Hook
 	// Turn is what [Host.TurnConfig] returns.
@@ -86,6 +90,7 @@ type Host struct {
 	config   Config
 	engine   *wasm.Engine
 	registry *registry.Registry
+	codeMode *codemode.Tools
 	// forbidden has the paths that no guest may touch.
 	forbidden []string
 	upstreams mcp.Upstreams
@@ -138,6 +143,13 @@ func Open(ctx context.Context, config Config) (_ *Host, err error) {
 	}
 	h.openSuggester(suggest)
 	builder := registry.NewBuilder().MCPTools(&h.upstreams)
+	if config.CodeMode != nil {
+		if h.codeMode, err = codemode.New(h.engine, *config.CodeMode); err != nil {
+			h.Close()
+			return nil, err
+		}
+		builder.CoreTools(h.codeMode)
+	}
 	if config.Register != nil {
 		config.Register(builder)
 	}
@@ -157,6 +169,9 @@ func (h *Host) Close() error {
 		h.Unload(loaded.ID())
 	}
 	h.plugins.close()
+	if h.codeMode != nil {
+		h.codeMode.Close()
+	}
 	if h.config.Shared == nil {
 		return h.engine.Close()
 	}

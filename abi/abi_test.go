@@ -74,6 +74,7 @@ func TestEveryMessageIsWhatAnotherLibraryMakesOfItsTags(t *testing.T) {
 		new(abi.Manifest), new(abi.Step), new(abi.StepTools), new(abi.HTTPRequest), new(abi.HTTPResponse),
 		new(abi.FileRequest), new(abi.FilePath), new(abi.FileData), new(abi.FileInfo), new(abi.FileList),
 		new(abi.HistoryRequest), new(abi.HistoryPage), new(abi.StoreRequest), new(abi.StoreEntry), new(abi.StoreKeys), new(abi.StoreResult),
+		new(abi.ScriptRequest), new(abi.ScriptReply),
 	} {
 		empty := func() abi.Message { return reflect.New(reflect.TypeOf(full).Elem()).Interface().(abi.Message) }
 		fill(reflect.ValueOf(full).Elem(), new(int))

@@ -239,3 +239,18 @@ func (m *HTTPResponse) fields(c *coder) {
 	mapField(c, "headers", &m.Headers, texts)
 	bytesField(c, "body", &m.Body)
 }
+
+func (m *ScriptRequest) fields(c *coder) {
+	textField(c, "op", &m.Op)
+	textField(c, "tool", &m.Tool)
+	intField(c, "id", &m.ID)
+	messageField(c, "payload", &m.Payload)
+	intField(c, "wait_ms", &m.WaitMS)
+	messageField(c, "part", &m.Part)
+}
+
+func (m *ScriptReply) fields(c *coder) {
+	intField(c, "id", &m.ID)
+	textField(c, "value", &m.Value)
+	optionalField(c, "error", &m.Error)
+}

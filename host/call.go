@@ -98,7 +98,7 @@ func (c *call) admit(ctx context.Context) (*place, error) {
 	if !suits(c.kind, c.tool.Spec.Type) {
 		return nil, registry.Fatal(fmt.Errorf("it is a %s tool, and was called with a %s payload", c.tool.Spec.Type, c.kind))
 	}
-	return c.step.turn.session.floor.take(ctx, c.tool.Traits.Parallel)
+	return c.step.turn.session.floor.take(ctx, c.tool.Traits)
 }
 
 func suits(payload abi.Kind, spec registry.SpecType) bool {

@@ -422,9 +422,8 @@ func TestNestedCallsTakeTheWholePipelineWithoutDeadlock(t *testing.T) {
 		})
 		// This one waits for a call that has another context, as for a script's.
 		wait := tool("wait", func(ctx context.Context, _ *registry.Call) (registry.Output, error) {
-			host.Yield(ctx)
 			return callAs(t, host.StepOf(ctx), registry.CallerCodeMode, "pry").Output, nil
-		})
+		}).With(registry.Traits{Waits: true})
 		pry := tool("pry", func(ctx context.Context, _ *registry.Call) (registry.Output, error) {
 			return registry.Text(fmt.Sprint("has a step: ", host.StepOf(ctx) != nil)), nil
 		})

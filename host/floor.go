@@ -6,6 +6,8 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
+
+	"github.com/wasmhost/wasmhost/registry"
 )
 
 // A floor is a session's lock: a parallel call takes a share of it, and any
@@ -26,9 +28,12 @@ type place struct {
 
 type placeKey struct{}
 
-func (f *floor) take(ctx context.Context, parallel bool) (*place, error) {
+func (f *floor) take(ctx context.Context, traits registry.Traits) (*place, error) {
 	shares := int64(wholeFloor)
-	if parallel {
+	switch {
+	case traits.Waits:
+		return &place{floor: f}, nil
+	case traits.Parallel:
 		shares = 1
 	}
 	if err := f.shares.Acquire(ctx, shares); err != nil {
@@ -65,12 +70,11 @@ func coreCall(ctx context.Context) *call {
 }
 
 // Yield makes the call that ctx was given to stop counting as running, so that
-// calls that it waits for do not wait for it. Later calls of its own dispatch
+// the session's other calls do not wait for it. Later calls of its own dispatch
 // still do.
 //
 // A nested call whose context derives from ctx does this by itself. Yield is
-// for a tool that waits for calls made with another context, such as those of
-// a script that outlives it.
+// for a tool that is about to wait long, as for the user.
 func Yield(ctx context.Context) {
 	if p, ok := ctx.Value(placeKey{}).(*place); ok {
 		p.leave()

@@ -63,6 +63,9 @@ func (t *Turn) ID() string { return t.id }
 // Session returns the session that the turn is in.
 func (t *Turn) Session() *Session { return t.session }
 
+// Context returns a context that ends with the turn.
+func (t *Turn) Context() context.Context { return t.ctx }
+
 // End ends the turn. Calls under way are cancelled, and get aborted outputs.
 func (t *Turn) End() { t.cancel(ErrEnded) }
 

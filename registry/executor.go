@@ -21,6 +21,13 @@ type Name = abi.ToolName
 // and a core one the method below, for text that the model needs beside its spec.
 //
 //	Context() string
+//
+// A core tool with the method
+//
+//	Amend(tools []*Tool)
+//
+// gets the tools of each plan before anyone else, and may change their
+// descriptions and traits. That is how Code Mode adds its declarations.
 type Executor interface {
 	Name() Name
 	Spec() Spec
@@ -33,6 +40,10 @@ type Traits struct {
 	Exposure abi.Exposure
 	// Parallel lets it run beside other calls of its session.
 	Parallel bool
+	// Waits says that a call only waits for other calls. It keeps its order
+	// within a dispatch, but neither waits for the session's other calls to end
+	// nor holds them up.
+	Waits bool
 	// SearchText replaces the text that is made from the spec.
 	SearchText string
 	// Extension is the identity under which its items are stamped.

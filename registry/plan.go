@@ -100,6 +100,7 @@ func (r *Registry) Plan(ctx context.Context, config PlanConfig) *Plan {
 			p.register(&tools[i], known)
 		}
 	}
+	p.amend()
 	if config.Facts.Model.ToolSearch {
 		p.addToolSearch(known)
 	}
@@ -107,6 +108,20 @@ func (r *Registry) Plan(ctx context.Context, config PlanConfig) *Plan {
 		p.hosted = []Spec{{Type: SpecWebSearch, ExternalWebAccess: facts.WebSearch == WebSearchLive}}
 	}
 	return p
+}
+
+// amend lets core tools change how the others are offered.
+func (p *Plan) amend() {
+	for _, tool := range p.tools {
+		if tool.Source != SourceCore {
+			return
+		}
+		if core, ok := tool.Executor.(interface{ Amend(tools []*Tool) }); ok {
+			if err := contain.Run(func() error { core.Amend(p.tools); return nil }); err != nil {
+				p.problems = append(p.problems, fmt.Errorf("the core tool %s: %w", tool.Name, err))
+			}
+		}
+	}
 }
 
 type stepContributor interface {

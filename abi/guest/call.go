@@ -100,6 +100,11 @@ func (c *Call) HTTP(request abi.HTTPRequest) (abi.HTTPResponse, error) {
 	return hostcall.Ask[abi.HTTPResponse](hostcall.HTTP, &request)
 }
 
+// Script is for an engine of Code Mode. Any other guest is denied.
+func Script(request abi.ScriptRequest) (abi.ScriptReply, error) {
+	return hostcall.Ask[abi.ScriptReply](hostcall.Script, &request)
+}
+
 // Rand returns a generator with a new seed. Use it in a call instead of the
 // functions of math/rand, whose sequence is the same in every call.
 func Rand() *rand.Rand {

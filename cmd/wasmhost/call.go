@@ -85,7 +85,7 @@ func call(ctx context.Context, step *host.Step, name string, words []string, asJ
 func inputOf(tool *registry.Tool, words []string) (string, error) {
 	switch custom := tool.Spec.Type == registry.SpecCustom; {
 	case len(words) == 1 && words[0] == "-":
-		return readStdin()
+		return readText("-")
 	case custom && len(words) != 1:
 		return "", errors.New("it takes free text: give that as one argument, or - to read it from stdin")
 	case custom, len(words) == 1 && strings.HasPrefix(strings.TrimSpace(words[0]), "{"):
@@ -99,13 +99,20 @@ func inputOf(tool *registry.Tool, words []string) (string, error) {
 	return string(arguments), err
 }
 
-func readStdin() (string, error) {
-	text, err := files.ReadAll(os.Stdin, maxInput)
+// readText reads a file, or stdin if the path is "-".
+func readText(path string) (_ string, err error) {
+	var text []byte
+	if path == "-" {
+		path = "stdin"
+		text, err = files.ReadAll(os.Stdin, maxInput)
+	} else {
+		text, err = files.Read(path, maxInput)
+	}
 	if err != nil {
-		return "", fmt.Errorf("reading stdin: %w", err)
+		return "", fmt.Errorf("reading %s: %w", path, err)
 	}
 	if !utf8.Valid(text) {
-		return "", errors.New("stdin is not UTF-8 text: save it in that encoding")
+		return "", fmt.Errorf("%s is not UTF-8 text: save it in that encoding", path)
 	}
 	return string(bytes.TrimPrefix(text, []byte("\uFEFF"))), nil
 }

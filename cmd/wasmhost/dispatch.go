@@ -56,5 +56,6 @@ func dispatchCommand() *cobra.Command {
 		},
 	}
 	o.addFlags(command.Flags())
+	o.addCodeModeFlag(command.Flags())
 	return command
 }

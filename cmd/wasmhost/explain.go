@@ -35,6 +35,7 @@ func explainCommand() *cobra.Command {
 		},
 	}
 	o.addFlags(command.Flags())
+	o.addCodeModeFlag(command.Flags())
 	command.Flags().BoolVar(&asJSON, "json", false, "print a JSON array, with an entry for each contributor of that name")
 	return command
 }

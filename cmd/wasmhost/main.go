@@ -83,7 +83,7 @@ func rootCommand() *cobra.Command {
 	})
 	root.AddCommand(
 		callCommand(), runCommand(), toolsCommand(), explainCommand(), inspectCommand(),
-		dispatchCommand(), serveCommand(), secretCommand(), versionCommand(),
+		dispatchCommand(), execCommand(), serveCommand(), secretCommand(), versionCommand(),
 		installCommand(), uninstallCommand(), listCommand(), updateCommand(), rollbackCommand(), syncCommand(),
 		grantCommand(), revokeCommand(), setCommand(),
 		marketplaceCommand(), searchCommand(), keygenCommand(), publishCommand(),

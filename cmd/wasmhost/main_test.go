@@ -61,6 +61,11 @@ func TestScripts(t *testing.T) {
 					ts.Setenv(name, strings.TrimSpace(string(value)))
 				}
 			},
+			// block PAGE LANGUAGE FILE writes the first code in that language of a page of the manual.
+			"block": func(ts *testscript.TestScript, _ bool, args []string) {
+				block := regexp.MustCompile("(?s)```" + args[1] + "\n(.*?)```").FindStringSubmatch(ts.ReadFile(args[0]))[1]
+				ts.Check(os.WriteFile(ts.MkAbs(args[2]), []byte(block), 0o644))
+			},
 			// guest PATH FILE writes a guest of the repository, built and compiled.
 			"guest": func(ts *testscript.TestScript, _ bool, args []string) {
 				t := scriptT{t, ts}

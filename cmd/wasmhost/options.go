@@ -6,10 +6,12 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strconv"
 
 	"github.com/spf13/pflag"
 
 	"github.com/wasmhost/wasmhost"
+	"github.com/wasmhost/wasmhost/host/codemode"
 	"github.com/wasmhost/wasmhost/internal/units"
 	"github.com/wasmhost/wasmhost/sandboxfs"
 )
@@ -23,6 +25,8 @@ type options struct {
 	skipBroken bool
 	// byHand is what --load named, once a host is open.
 	byHand []wasmhost.Extension
+	// codeMode, if set, replaces the configuration's.
+	codeMode *codemode.Config
 }
 
 const traceUsage = "show each host call and its verdict on stderr, then the time, memory and grants used"
@@ -42,6 +46,16 @@ func (o *options) addFlags(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&o.load, "load", nil, "load a .wasm `FILE`, or a folder of source (repeatable; with several, each\n--allow, --set and --secret starts with EXTENSION=)")
 	flags.StringArrayVar(&o.set, "set", nil, "give a setting, as `KEY=VALUE` (repeatable)")
 	flags.StringArrayVar(&o.secret, "secret", nil, "bind a secret to an environment variable, as `NAME=ENV_VAR` (repeatable)")
+}
+
+func (o *options) addCodeModeFlag(flags *pflag.FlagSet) {
+	flags.BoolFunc("code-mode", "offer exec and wait, by which scripts call the tools, in place of the tools", func(text string) error {
+		on, err := strconv.ParseBool(text)
+		if o.codeMode = nil; on {
+			o.codeMode = &codemode.Config{Only: true}
+		}
+		return err
+	})
 }
 
 // homeDirs returns the folders of the configuration and of compiled code. Each
@@ -83,6 +97,7 @@ func (o *options) config() (wasmhost.Config, error) {
 	userHome, _ := os.UserHomeDir()
 	config.Workspace = cmp.Or(o.workspace, wasmhost.InferWorkspace(".", userHome))
 	config.Sandbox = cmp.Or(sandboxfs.Preset(o.sandbox), config.Sandbox)
+	config.CodeMode = cmp.Or(o.codeMode, config.CodeMode)
 	config.Deny = append(config.Deny, o.deny...)
 
 	limits := &config.Engine.Limits

@@ -47,6 +47,7 @@ func serveCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	o.addFlags(flags)
+	o.addCodeModeFlag(flags)
 	flags.StringArrayVar(&o.only, "only", nil, "offer only the tools that match a `GLOB`, such as 'editor.*' (repeatable)")
 	flags.BoolVar(&o.watch, "watch", false, "reload what --load named when it changes")
 	flags.StringVar(&o.address, "http", "", "serve HTTP at `ADDR`: :8080 is on loopback, and 0.0.0.0:8080 everywhere")

@@ -37,6 +37,7 @@ func toolsCommand() *cobra.Command {
 		},
 	}
 	o.addFlags(command.Flags())
+	o.addCodeModeFlag(command.Flags())
 	command.Flags().BoolVar(&asJSON, "json", false, "print the tools array of a Responses API request")
 	command.Flags().BoolVar(&flat, "flat", false, "print the tools as plain functions in JSON, for other APIs")
 	return command

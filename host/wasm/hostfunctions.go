@@ -34,6 +34,7 @@ var hostFunctions = map[string]hostFunction{
 	"http":            duringCall((*invocation).http),
 	"log":             typed((*invocation).logMessage),
 	"progress":        duringCall((*invocation).progress),
+	"script":          duringCall((*invocation).script),
 }
 
 // A message is the pointer to a type of the ABI.

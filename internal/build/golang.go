@@ -25,6 +25,11 @@ func Go(ctx context.Context, dir, cacheDir string) ([]byte, error) {
 	return goBuild(ctx, dir, cacheDir)
 }
 
+// GoStripped leaves out the functions' names, which only a trap would show.
+func GoStripped(ctx context.Context, dir string) ([]byte, error) {
+	return goBuild(ctx, dir, "", "GOFLAGS=-buildvcs=false -ldflags=-s")
+}
+
 func goBuild(ctx context.Context, dir, cacheDir string, env ...string) ([]byte, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {

@@ -19,6 +19,8 @@ type File struct {
 		ToolSuggest         bool `toml:"tool_suggest"`
 		Apps                bool `toml:"apps"`
 		Plugins             bool `toml:"plugins"`
+		CodeMode            bool `toml:"code_mode"`
+		CodeModeOnly        bool `toml:"code_mode_only"`
 	} `toml:"features"`
 	Provider struct {
 		NamespaceTools  bool `toml:"namespace_tools"`

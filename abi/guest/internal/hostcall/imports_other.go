@@ -30,6 +30,7 @@ var (
 	HTTP           Function = noHost
 	Log            Function = noHost
 	Progress       Function = noHost
+	Script         Function = noHost
 )
 
 var noHostReply = abi.Marshal(&abi.Error{

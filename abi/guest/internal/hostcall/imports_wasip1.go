@@ -64,6 +64,9 @@ func Log(request unsafe.Pointer, length uint32) int32
 //go:wasmimport wasmhost_v1 progress
 func Progress(request unsafe.Pointer, length uint32) int32
 
+//go:wasmimport wasmhost_v1 script
+func Script(request unsafe.Pointer, length uint32) int32
+
 //go:wasmimport wasi_snapshot_preview1 random_get
 //go:noescape
 func randomGet(buffer unsafe.Pointer, length uint32) (errno uint32)

@@ -1,5 +1,5 @@
 // Generate builds the named guests of the repository into ./guests, where
-// package builtin embeds them. One whose source has not changed is left alone.
+// a package embeds them. One whose source has not changed is left alone.
 package main
 
 import (
@@ -14,7 +14,7 @@ import (
 
 	"github.com/wasmhost/wasmhost/host/wasm"
 	"github.com/wasmhost/wasmhost/internal/build"
-	"github.com/wasmhost/wasmhost/internal/builtin"
+	"github.com/wasmhost/wasmhost/internal/embedded"
 )
 
 func main() {
@@ -31,10 +31,10 @@ func generate(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	if old, err := builtin.Read(name); err == nil && old.Inputs == inputs {
+	if old, err := embedded.Read(os.DirFS("."), name); err == nil && old.Inputs == inputs {
 		return nil
 	}
-	code, err := build.Go(ctx, source, "")
+	code, err := build.GoStripped(ctx, source)
 	if err != nil {
 		return err
 	}
@@ -47,7 +47,7 @@ func generate(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	record, err := json.MarshalIndent(builtin.Record{Inputs: inputs, Description: module.Description()}, "", "\t")
+	record, err := json.MarshalIndent(embedded.Record{Inputs: inputs, Description: module.Description()}, "", "\t")
 	if err != nil {
 		return err
 	}
