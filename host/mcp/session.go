@@ -112,6 +112,7 @@ func (s *session) currentTurn(peer *sdk.ServerSession, ended *host.Turn) (*host.
 // nextStep plans the step of one request. A fatal error of a tool ends a turn
 // but not the client's connection, so then there is a new one.
 func (s *session) nextStep(ctx context.Context, peer *sdk.ServerSession) (*host.Step, error) {
+	ctx = context.WithValue(ctx, impatientKey{}, true)
 	var ended *host.Turn
 	for {
 		turn, err := s.currentTurn(peer, ended)

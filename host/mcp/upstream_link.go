@@ -18,7 +18,13 @@ const (
 	upstreamListAge = time.Minute
 	// upstreamListGap keeps a server that announces changes without end from taking a core.
 	upstreamListGap = 100 * time.Millisecond
+	// upstreamPatience is how long a client of ours is kept waiting for a server. Clients
+	// give a handshake and its list about ten seconds, and then drop all our tools.
+	upstreamPatience = 5 * time.Second
 )
+
+// impatientKey marks the context of a step that a client of ours waits for.
+type impatientKey struct{}
 
 var errUpstreamClosed = errors.New("it has been stopped")
 
@@ -39,6 +45,8 @@ type upstreamLink struct {
 	// tried is closed when the first attempt has ended.
 	tried     chan struct{}
 	markTried func()
+	// overdue is closed upstreamPatience after that attempt began.
+	overdue chan struct{}
 	// stale asks for a new list, and demands for that or a new connection, with an answer.
 	stale   chan struct{}
 	demands chan chan<- error
@@ -55,7 +63,7 @@ type upstreamState struct {
 
 func newUpstreamLink(server Upstream) *upstreamLink {
 	l := &upstreamLink{Upstream: server, owner: "mcp:" + server.Name,
-		tried: make(chan struct{}), stale: make(chan struct{}, 1), demands: make(chan chan<- error)}
+		tried: make(chan struct{}), overdue: make(chan struct{}), stale: make(chan struct{}, 1), demands: make(chan chan<- error)}
 	l.ctx, l.cancel = context.WithCancelCause(context.Background())
 	l.markTried = sync.OnceFunc(func() { close(l.tried) })
 	l.state.Store(&upstreamState{problem: fmt.Errorf("the MCP server %s has not answered yet", l.Name)})
@@ -81,10 +89,15 @@ func (l *upstreamLink) markStale() {
 	}
 }
 
-// settled returns the state once the first attempt has ended.
+// settled returns the state once the first attempt has ended, or for a client of ours is overdue.
 func (l *upstreamLink) settled(ctx context.Context) *upstreamState {
+	var overdue <-chan struct{}
+	if ctx.Value(impatientKey{}) != nil {
+		overdue = l.overdue
+	}
 	select {
 	case <-l.tried:
+	case <-overdue:
 	case <-ctx.Done():
 	}
 	state := l.state.Load()
@@ -118,6 +131,7 @@ func (l *upstreamLink) run() { l.runFor(nil) }
 
 // runFor connects again and again. If waiter is not nil, it gets the first outcome.
 func (l *upstreamLink) runFor(waiter chan<- error) {
+	defer time.AfterFunc(upstreamPatience, func() { close(l.overdue) }).Stop()
 	for pause := upstreamFirstRetry; l.ctx.Err() == nil; pause = min(2*pause, upstreamLastRetry) {
 		began := time.Now()
 		connection := newUpstreamConnection(l)
