@@ -103,6 +103,16 @@ func (i *Installer) offerNow(p *proposal) (*Offer, error) {
 	return i.offer(s, p)
 }
 
+// Describe fetches and checks a module as Prepare does, and returns the plugin
+// that it would be, without grants. It makes no offer, so nothing installed is in its way.
+func (i *Installer) Describe(ctx context.Context, source string) (*Plugin, error) {
+	fetched, err := i.fetch(ctx, Request{Source: source})
+	if err != nil {
+		return nil, err
+	}
+	return &fetched.next, nil
+}
+
 func (i *Installer) fetch(ctx context.Context, request Request) (*proposal, error) {
 	if i.config.Home == "" {
 		return nil, errNoHome

@@ -21,7 +21,6 @@ import (
 	"github.com/wasmhost/wasmhost/install"
 	"github.com/wasmhost/wasmhost/internal/build"
 	"github.com/wasmhost/wasmhost/internal/printable"
-	"github.com/wasmhost/wasmhost/internal/source"
 	"github.com/wasmhost/wasmhost/internal/units"
 )
 
@@ -32,8 +31,8 @@ func inspectCommand() *cobra.Command {
 		Short: "Show a module's tools and the grants that it asks for",
 		Long: "Show a module's tools, settings and the grants that it asks for. A module whose\n" +
 			"manifest is not stamped into it runs once, with no grants, to describe itself.\n" +
-			"SOURCE is as for install. NAME is an extension's; for an installed plugin, its source,\n" +
-			"signer, grants and settings are shown too.",
+			"SOURCE is a path, a URL or NAME@MARKETPLACE. NAME is an extension's; for an installed\n" +
+			"plugin, its source, signer, grants and settings are shown too.",
 		Example: `  wasmhost inspect tool.wasm
   wasmhost inspect ./guests/editor --json
   wasmhost inspect notes@guests
@@ -49,6 +48,9 @@ func inspectCommand() *cobra.Command {
 			// A bare name is the plugin's, even beside a folder of that name.
 			if plugin, _ := installedAs(args[0]); plugin != nil && plugin.Err == nil {
 				return inspectPlugin(plugin, asJSON)
+			}
+			if isPublished(args[0]) {
+				return inspectPublished(command.Context(), h.Installer(), args[0], asJSON)
 			}
 			description, err := describe(command.Context(), h, args[0])
 			switch {
@@ -76,12 +78,8 @@ func inspectPlugin(p *install.Plugin, asJSON bool) error {
 			Settings  map[string]string `json:"settings,omitempty"`
 		}{p.Module, listed(p), p.Namespace, p.Settings})
 	}
-	module := p.Module
-	module.Manifest.Name, module.Manifest.Version, module.Manifest.Namespace = p.Name, p.Version, p.Namespace
-	var text strings.Builder
-	row := func(label, value string) { fmt.Fprintf(&text, "%-9s%s\n", label, printable.Line(value)) }
-	row("source", p.Source+" "+p.Marketplace)
-	row("signer", cmp.Or(p.Signer, "none"))
+	text := pluginTable(p)
+	row := func(label, value string) { text += labelled(label, value) }
 	row("granted", cmp.Or(strings.Join(p.Grants, ", "), "nothing"))
 	for _, key := range slices.Sorted(maps.Keys(p.Settings)) {
 		row("set", key+"="+p.Settings[key])
@@ -89,14 +87,41 @@ func inspectPlugin(p *install.Plugin, asJSON bool) error {
 	if p.Previous != nil {
 		row("rollback", p.Previous.Version+" "+p.Previous.Module.Digest)
 	}
-	return printText(descriptionTable(module) + "\n" + text.String())
+	return printText(text)
+}
+
+func isPublished(what string) bool {
+	_, err := os.Stat(what)
+	return err != nil && (strings.Contains(what, "://") || strings.Contains(what, "@") && filepath.Base(what) == what)
+}
+
+func inspectPublished(ctx context.Context, installer *install.Installer, from string, asJSON bool) error {
+	p, err := installer.Describe(ctx, from)
+	switch {
+	case err != nil:
+		return failed(fmt.Errorf("cannot inspect %s: %w", from, err))
+	case asJSON:
+		return printJSON(struct {
+			wasm.Description
+			Signer string `json:"signer,omitempty"`
+		}{p.Module, p.Signer})
+	}
+	return printText(pluginTable(p))
+}
+
+// pluginTable shows a module under the name that it is installed as, and where it is from.
+func pluginTable(p *install.Plugin) string {
+	module := p.Module
+	module.Manifest.Name, module.Manifest.Version, module.Manifest.Namespace = p.Name, p.Version, p.Namespace
+	return descriptionTable(module) + "\n" + labelled("source", p.Source+" "+p.Marketplace) + labelled("signer", cmp.Or(p.Signer, "none"))
+}
+
+func labelled(label, value string) string {
+	return fmt.Sprintf("%-9s%s\n", label, printable.Line(value))
 }
 
 func describe(ctx context.Context, h *wasmhost.Host, what string) (wasm.Description, error) {
 	if _, err := os.Stat(what); err != nil {
-		if strings.Contains(what, "://") || strings.Contains(what, "@") && filepath.Base(what) == what {
-			return describePublished(ctx, what)
-		}
 		extension, err := configured(what)
 		if err != nil {
 			return wasm.Description{}, err
@@ -120,31 +145,6 @@ func describe(ctx context.Context, h *wasmhost.Host, what string) (wasm.Descript
 	}
 	defer module.Close()
 	return module.Description(), nil
-}
-
-// describePublished fetches a module, and installs nothing.
-func describePublished(ctx context.Context, from string) (description wasm.Description, err error) {
-	config, err := new(options).config()
-	if err != nil {
-		return description, err
-	}
-	engine, err := wasm.NewEngine(config.Engine)
-	if err != nil {
-		return description, err
-	}
-	defer engine.Close()
-	err = withSources(func(client *source.Client) error {
-		artifact, err := client.Fetch(ctx, from, "", config.Signers...)
-		if err != nil {
-			return err
-		}
-		module, err := engine.Load(ctx, artifact.Code)
-		if err == nil {
-			description = module.Description()
-		}
-		return err
-	})
-	return description, err
 }
 
 func descriptionTable(description wasm.Description) string {

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/opencontainers/go-digest"
+
 	"github.com/wasmhost/wasmhost/internal/build"
 	"github.com/wasmhost/wasmhost/internal/excerpt"
 	"github.com/wasmhost/wasmhost/internal/files"
@@ -33,6 +35,10 @@ type download struct{ code, signature []byte }
 func (c *Client) Fetch(ctx context.Context, source, wantDigest string, signers ...string) (*Artifact, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, maxFetchTime, fmt.Errorf("fetching took more than %s", maxFetchTime))
 	defer cancel()
+	wantDigest, err := parseDigest(wantDigest)
+	if err != nil {
+		return nil, err
+	}
 	name, marketplace, err := c.identify(ctx, source)
 	if err != nil {
 		return nil, err
@@ -57,7 +63,7 @@ func (c *Client) Fetch(ctx context.Context, source, wantDigest string, signers .
 		return nil, err
 	}
 	if a.Code, a.Digest = got.code, digestOf(got.code); wantDigest != "" && wantDigest != a.Digest {
-		return nil, fmt.Errorf("the module's digest is %s, not %.80s: it has changed at its source", a.Digest, wantDigest)
+		return nil, fmt.Errorf("the module's digest is %s, not %s: it has changed at its source", a.Digest, wantDigest)
 	}
 	if err := c.verify(a, got.signature, signers); err != nil {
 		return nil, err
@@ -66,6 +72,18 @@ func (c *Client) Fetch(ctx context.Context, source, wantDigest string, signers .
 }
 
 func digestOf(code []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(code)) }
+
+// parseDigest also takes the digits alone, in either case, as checksum programs print them.
+func parseDigest(text string) (string, error) {
+	if text == "" {
+		return "", nil
+	}
+	digits := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(text)), "sha256:")
+	if digest.SHA256.Validate(digits) != nil {
+		return "", fmt.Errorf(`%s is not a digest: write "sha256:" and 64 hexadecimal digits`, excerpt.Quote(text))
+	}
+	return "sha256:" + digits, nil
+}
 
 func isURL(source string) bool { return strings.Contains(source, "://") }
 

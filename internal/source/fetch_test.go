@@ -171,3 +171,15 @@ func TestTheGuestsAreAMarketplaceThatAgreesWithTheirManifests(t *testing.T) {
 		}
 	}
 }
+
+func TestADigestIsReadAsChecksumProgramsPrintIt(t *testing.T) {
+	c, path := newClient(t, Config{}), filepath.Join(folder(t, tree{"a.wasm": module}), "a.wasm")
+	digits := strings.TrimPrefix(digestOf([]byte(module)), "sha256:")
+	for _, typed := range []string{digits, strings.ToUpper(digits), "SHA256:" + digits + "\r\n"} {
+		must(c.Fetch(t.Context(), path, typed))
+	}
+	for _, typed := range []string{digits[:12], "sha512:" + digits, " "} {
+		wantError(t, second(c.Fetch(t.Context(), path, typed)), "is not a digest")
+	}
+	wantError(t, second(c.Fetch(t.Context(), path, strings.Repeat("0", 64))), "changed at its source")
+}
