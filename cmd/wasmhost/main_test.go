@@ -3,6 +3,8 @@ package main
 import (
 	"encoding/json"
 	"errors"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -52,6 +54,12 @@ func TestScripts(t *testing.T) {
 				var manifest abi.Manifest
 				ts.Check(json.Unmarshal([]byte(ts.ReadFile(args[0])), &manifest))
 				ts.Check(os.WriteFile(ts.MkAbs(args[1]), testguest.Stamped(scriptT{t, ts}, manifest), 0o644))
+			},
+			// website DIR serves a folder at $SITE.
+			"website": func(ts *testscript.TestScript, _ bool, args []string) {
+				server := httptest.NewServer(http.FileServer(http.Dir(ts.MkAbs(args[0]))))
+				ts.Defer(server.Close)
+				ts.Setenv("SITE", server.URL)
 			},
 			// usego lets the script build Go source, from the caches that the tests have.
 			"usego": func(ts *testscript.TestScript, _ bool, _ []string) {

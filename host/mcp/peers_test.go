@@ -42,54 +42,20 @@ func init() {
 	os.Exit(0)
 }
 
-// needsFromNPM skips a test unless a command works, which is a failure in CI.
-func needsFromNPM(t *testing.T, what string, command ...string) {
-	t.Helper()
-	if err := exec.Command(command[0], command[1:]...).Run(); err != nil {
-		skip := t.Skipf
-		if os.Getenv("CI") == "true" {
-			skip = t.Fatalf
-		}
-		skip("this needs %s, which .ci/run installs: %v", what, err)
-	}
-}
-
-func runPeer(t *testing.T, command ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
-	defer cancel()
-	output, err := exec.CommandContext(ctx, command[0], command[1:]...).CombinedOutput()
-	return string(output), err
-}
-
 func TestTheTypeScriptClientsCanUseEverything(t *testing.T) {
 	t.Parallel()
-	needsFromNPM(t, "Node, with the MCP clients in NODE_PATH", "node", "-e",
-		`require.resolve("@modelcontextprotocol/client"); require.resolve("@modelcontextprotocol/sdk/types.js")`)
-	type setup struct {
-		Library string            `json:"library"`
-		Version string            `json:"version"`
-		URL     string            `json:"url,omitempty"`
-		Token   string            `json:"token,omitempty"`
-		Command string            `json:"command,omitempty"`
-		Env     map[string]string `json:"env,omitempty"`
-	}
-	for _, client := range []setup{{Library: "sdk", Version: oldProtocol}, {Library: "client", Version: oldProtocol}, {Library: "client", Version: newProtocol}} {
-		for _, transport := range []string{"stdio", "http"} {
-			t.Run(client.Library+" "+client.Version+" "+transport, func(t *testing.T) {
-				w, client := newWorld(t), client
-				if transport == "http" {
-					client.URL, _ = w.serveHTTP(t)
-					client.Token = aliceToken
-				} else {
-					dir := t.TempDir()
-					noError(t, os.WriteFile(filepath.Join(dir, "fixtures.wasm"), testguest.Code(t, fixturesGuest), 0o644))
-					client.Command, client.Env = os.Args[0], map[string]string{serveFrom: dir}
-				}
-				if output, err := runPeer(t, "node", "testdata/client.cjs", jsonOf(client)); err != nil || !strings.Contains(output, "all is well") {
-					t.Errorf("%v: %s", err, output)
-				}
-			})
-		}
+	for name, client := range testguest.TypeScriptClients(t) {
+		t.Run(name, func(t *testing.T) {
+			if client.OverHTTP {
+				client.URL, _ = newWorld(t).serveHTTP(t)
+				client.Token = aliceToken
+			} else {
+				dir := t.TempDir()
+				noError(t, os.WriteFile(filepath.Join(dir, "fixtures.wasm"), testguest.Code(t, fixturesGuest), 0o644))
+				client.Command, client.Env = []string{os.Args[0]}, map[string]string{serveFrom: dir}
+			}
+			client.Run(t, "testdata/client.cjs")
+		})
 	}
 }
 
@@ -107,7 +73,7 @@ var (
 )
 
 func TestTheConformanceSuitePasses(t *testing.T) {
-	needsFromNPM(t, "the MCP conformance suite and Node 22 in PATH", "conformance", "--version")
+	conformance := testguest.Program(t, "conformance")
 	_, handler := newWorld(t).serveHTTP(t)
 	// The suite has no way to send a token.
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -116,7 +82,10 @@ func TestTheConformanceSuitePasses(t *testing.T) {
 	}))
 	defer server.Close()
 	dir := t.TempDir()
-	output, _ := runPeer(t, "conformance", "server", "--url", server.URL, "--suite", "all", "--output-dir", dir)
+	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	defer cancel()
+	// It fails for the scenarios that do not apply.
+	output, _ := exec.CommandContext(ctx, conformance, "server", "--url", server.URL, "--suite", "all", "--output-dir", dir).CombinedOutput()
 
 	reports, err := filepath.Glob(filepath.Join(dir, "*", "checks.json"))
 	noError(t, err)

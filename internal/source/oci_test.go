@@ -9,54 +9,25 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/klauspost/compress/zstd"
 	"github.com/opencontainers/image-spec/specs-go"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
-	"golang.org/x/crypto/bcrypt"
 	"oras.land/oras-go/v2"
 	"oras.land/oras-go/v2/registry/remote"
 
 	"github.com/wasmhost/wasmhost/internal/testguest"
 )
 
-// startRegistry returns the address of a docker-registry, whose user is "me" if there is a password.
-func startRegistry(t *testing.T, password string) string {
-	program, dir := testguest.Program(t, "docker-registry"), t.TempDir()
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	address := listener.Addr().String()
-	listener.Close()
-	config := fmt.Sprintf("version: 0.1\nstorage: {inmemory: {}}\nhttp: {addr: %q}\n", address)
-	if password != "" {
-		config += "auth: {htpasswd: {realm: test, path: users}}\n"
-	}
-	testguest.WriteFiles(t, dir, tree{"config.yml": config, "users": "me:" + string(must(bcrypt.GenerateFromPassword([]byte(password), bcrypt.MinCost)))})
-	command := exec.Command(program, "serve", "config.yml")
-	command.Dir = dir
-	must(0, command.Start())
-	t.Cleanup(func() { _, _ = command.Process.Kill(), command.Wait() })
-	for start := time.Now(); time.Since(start) < time.Minute; time.Sleep(20 * time.Millisecond) {
-		if connection, err := net.Dial("tcp", address); err == nil {
-			connection.Close()
-			return address
-		}
-	}
-	t.Fatal("the registry did not start")
-	return ""
-}
-
 func TestARegistryKeepsEachVersionAndMovesOnlyLatest(t *testing.T) {
-	repository := "oci://" + startRegistry(t, "") + "/acme/words"
+	repository := "oci://" + testguest.Registry(t, "") + "/acme/words"
 	c, key := newClient(t, Config{}), newKey(t)
 	publish := func(version, code, tag string) error {
 		return second(c.Publish(t.Context(), Release{Name: "words", Version: version, Code: []byte(code), Key: key}, repository+tag))
@@ -77,7 +48,7 @@ func TestARegistryKeepsEachVersionAndMovesOnlyLatest(t *testing.T) {
 }
 
 func TestDockersLoginOpensARegistryWithAPassword(t *testing.T) {
-	address := startRegistry(t, "sesame")
+	address := testguest.Registry(t, "sesame")
 	loggedIn := func(password string) *Client {
 		text := fmt.Sprintf(`{"auths": {%q: {"auth": %q}}}`, address, base64.StdEncoding.EncodeToString([]byte("me:"+password)))
 		return newClient(t, Config{DockerConfig: filepath.Join(folder(t, tree{"config.json": text}), "config.json")})
@@ -92,7 +63,7 @@ func TestDockersLoginOpensARegistryWithAPassword(t *testing.T) {
 }
 
 func TestATokenIsFetchedFromTheRegistryButNotFromAnotherPrivateServer(t *testing.T) {
-	address, c := startRegistry(t, ""), newClient(t, Config{})
+	address, c := testguest.Registry(t, ""), newClient(t, Config{})
 	must(c.Publish(t.Context(), Release{Name: "words", Version: "1", Code: []byte(module)}, "oci://"+address+"/words"))
 	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: address})
 	front := func(tokens string) string {
@@ -114,7 +85,7 @@ func TestATokenIsFetchedFromTheRegistryButNotFromAnotherPrivateServer(t *testing
 }
 
 func TestOrasPullsOursAndWePullItsWithItsLogin(t *testing.T) {
-	address := startRegistry(t, "sesame")
+	address := testguest.Registry(t, "sesame")
 	dir := folder(t, tree{"its.wasm": module, "two.wasm": module + "2", "README": "text", "wasm.json": "{}"})
 	logins := filepath.Join(dir, "config.json")
 	testguest.WriteFiles(t, dir, tree{"config.json": `{"auths": {"unused.test": {}}}`}) // or oras would look for a keychain
@@ -177,7 +148,7 @@ func (r images) image(tag string, layers ...ocispec.Descriptor) ocispec.Descript
 
 func TestAnImageGivesThePluginAtItsRoot(t *testing.T) {
 	const gz, dockers = ocispec.MediaTypeImageLayerGzip, "application/vnd.docker.image.rootfs.diff.tar.gzip"
-	address := startRegistry(t, "")
+	address := testguest.Registry(t, "")
 	r, c := newImages(t, address), newClient(t, Config{MaxModule: 1 << 20})
 	base, zeros := r.layer(gz, "plugin.wasm", "older"), strings.Repeat("\x00", 800<<10)
 	r.image("docker", r.layer(dockers, "lib/plugin.wasm", "other", "./plugin.wasm", module))
@@ -206,7 +177,7 @@ func TestAnImageGivesThePluginAtItsRoot(t *testing.T) {
 }
 
 func TestALayerIsCheckedAgainstItsDigestAndHeldInMemoryOnce(t *testing.T) {
-	address, large := startRegistry(t, ""), strings.Repeat(module, 1<<19)
+	address, large := testguest.Registry(t, ""), strings.Repeat(module, 1<<19)
 	c, r := newClient(t, Config{}), newImages(t, address)
 	must(c.Publish(t.Context(), Release{Name: "words", Version: "artifact", Code: []byte(large)}, "oci://"+address+"/image"))
 	r.image("image", r.layer(ocispec.MediaTypeImageLayerGzip, "plugin.wasm", large))

@@ -11,10 +11,15 @@ import (
 func Program(t testing.TB, name string) string {
 	t.Helper()
 	path, err := exec.LookPath(name)
-	if err != nil && os.Getenv("CI") == "true" {
-		t.Fatal(err)
-	} else if err != nil {
+	needInstalled(t, name, err)
+	return path
+}
+
+func needInstalled(t testing.TB, name string, missing error) {
+	t.Helper()
+	if missing != nil && os.Getenv("CI") == "true" {
+		t.Fatalf("%s: %v", name, missing)
+	} else if missing != nil {
 		t.Skipf("%s is not installed; .ci/run installs it", name)
 	}
-	return path
 }

@@ -1,45 +1,8 @@
-// Takes a TypeScript MCP client through the test server's tools, and fails if
-// anything is amiss. Its argument is JSON: {library, version, url, token} or
-// {library, version, command, env}.
+// Takes a TypeScript MCP client through the test server's tools.
 const assert = require("node:assert/strict");
-const { library, version, url, token, command, env } = JSON.parse(process.argv[2]);
+const withClient = require("../../../internal/testguest/typescript.cjs");
 
-const older = library === "sdk";
-const { Client, StdioClientTransport, StreamableHTTPClientTransport } = Object.assign(
-  {},
-  ...(older
-    ? ["sdk/client/index.js", "sdk/client/stdio.js", "sdk/client/streamableHttp.js"]
-    : ["client", "client/stdio"]
-  ).map((name) => require("@modelcontextprotocol/" + name)),
-);
-const types = older && require("@modelcontextprotocol/sdk/types.js");
-const sessionless = version === "2026-07-28";
-
-async function main() {
-  const client = new Client(
-    { name: "typescript", version: "1" },
-    { capabilities: { elicitation: { form: {} } }, ...(sessionless && { versionNegotiation: { mode: { pin: version } } }) },
-  );
-  const errors = [], logs = [], questions = [];
-  let answer, changed;
-  client.onerror = (error) => errors.push(error.message);
-  client.setRequestHandler(older ? types.ElicitRequestSchema : "elicitation/create", (request) => {
-    questions.push(request.params);
-    return answer;
-  });
-  client.setNotificationHandler(older ? types.LoggingMessageNotificationSchema : "notifications/message", (n) => logs.push(n.params.data));
-  client.setNotificationHandler(older ? types.ToolListChangedNotificationSchema : "notifications/tools/list_changed", () => changed?.());
-  await client.connect(
-    url
-      ? new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers: { Authorization: "Bearer " + token } } })
-      : new StdioClientTransport({ command, env: { ...process.env, ...env } }),
-  );
-  if (!older) assert.equal(client.getNegotiatedProtocolVersion(), version);
-  const request = (params, options) => (older ? client.callTool(params, undefined, options) : client.callTool(params, options));
-  const call = (name, args = {}, options = {}) => request({ name, arguments: args }, options);
-  const text = async (...args) => (await call(...args)).content[0].text;
-  const names = async () => (await client.listTools()).tools.map((tool) => tool.name);
-
+withClient(async ({ client, sessionless, user, logs, errors, request, call, text, names, announcing }) => {
   assert.deepEqual((await names()).filter((name) => ["tool_search", "call_tool", "choose", "zebra"].includes(name)), ["tool_search", "call_tool", "choose"]);
   assert.deepEqual((await call("fill", { size: 3 })).structuredContent, { text: "xxx" });
   assert.equal((await call("test_image_content")).content[0].mimeType, "image/png");
@@ -57,17 +20,15 @@ async function main() {
   await request({ name: "test_tool_with_logging", ...(sessionless && { _meta: { "io.modelcontextprotocol/logLevel": "info" } }) });
   assert.deepEqual(logs, ["one", "two", "three"]);
 
-  for (answer of [{ action: "accept", content: { sure: true } }, { action: "decline" }, { action: "cancel" }]) {
+  for (const answer of [{ action: "accept", content: { sure: true } }, { action: "decline" }, { action: "cancel" }]) {
+    user.answer = () => answer;
     const told = JSON.parse(await text("ask"));
     assert.deepEqual([told.client, told.replies], ["typescript", [answer]]);
-    const [question, ...more] = questions.splice(0);
+    const [question, ...more] = user.questions.splice(0);
     assert.deepEqual([question.message, question._meta.kind, more], ["Are you sure?", "test", []]);
   }
 
-  if (sessionless) await client.listen({ toolsListChanged: true });
-  const announced = new Promise((resolve) => (changed = resolve));
-  await call("grow");
-  await announced;
+  await announcing(() => call("grow"));
   assert.ok((await names()).includes("grown"));
   assert.deepEqual(errors, []);
 
@@ -75,13 +36,4 @@ async function main() {
   const abort = new AbortController();
   await assert.rejects(call("block", {}, { signal: abort.signal, onprogress: () => abort.abort() }));
   assert.equal(await text("test_simple_text"), "done");
-  await client.close();
-}
-
-main().then(
-  () => console.log("all is well"),
-  (error) => {
-    console.error(error);
-    process.exit(1);
-  },
-);
+});
