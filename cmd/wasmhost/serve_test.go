@@ -156,6 +156,20 @@ func TestAGuestCannotWriteAModuleThatServeWaitsFor(t *testing.T) {
 	}
 }
 
+func TestServeInCodeModeOffersOnlyExecAndWait(t *testing.T) {
+	t.Parallel()
+	c := newServed(t, t.TempDir(), "--code-mode").onStdio()
+	if names := c.listed(); names != " exec  wait " {
+		t.Errorf("the tools are%s", names)
+	}
+	result, err := c.CallTool(t.Context(), &sdk.CallToolParams{Name: "exec", Arguments: map[string]string{
+		"input": "// @exec: {\"yield_time_ms\": 120000}\ntext((await tools.echo({message: 'nested'})).arguments.message)",
+	}})
+	if must(t, err); result.IsError || result.Content[len(result.Content)-1].(*sdk.TextContent).Text != "nested" {
+		t.Errorf("exec gave %+v", result.Content[0])
+	}
+}
+
 func TestServeOffersImagegenOnlyWithAKey(t *testing.T) {
 	t.Parallel()
 	for key, want := range map[string]bool{"": false, "a-key": true} {

@@ -18,12 +18,29 @@ func (s *session) listTools(ctx context.Context, request *sdk.ListToolsRequest) 
 		return nil, err
 	}
 	list := &sdk.ListToolsResult{Cacheable: uncached, Tools: []*sdk.Tool{}}
+	doorless := scriptsOnly(step.Plan())
 	for _, flat := range step.FlatTools() {
+		if caller, leads := leadsTo(flat.Tool); doorless && leads && caller == registry.CallerModel {
+			continue
+		}
 		if tool := describe(step.Plan(), flat); tool != nil {
 			list.Tools = append(list.Tools, tool)
 		}
 	}
 	return list, nil
+}
+
+// scriptsOnly reports whether Code Mode has taken the place of the tools. Its
+// scripts then reach all that tool_search and call_tool would.
+func scriptsOnly(plan *registry.Plan) (only bool) {
+	for _, tool := range plan.Tools() {
+		if tool.ExposedTo(registry.CallerModel) && tool.ExposedTo(registry.CallerCodeMode) {
+			return false
+		}
+		caller, leads := leadsTo(tool)
+		only = only || leads && caller == registry.CallerCodeMode
+	}
+	return only
 }
 
 // describe returns a tool as clients take it, or nil if no call could pass its schema.

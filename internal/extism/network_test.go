@@ -41,7 +41,7 @@ func TestARequestGoesThroughTheBrokerAndIsTraced(t *testing.T) {
 		traces = append(traces, trace.Operation+" "+trace.Target)
 	}})
 	equal(t, a.OK("do", op("http", `{"url":"`+url+`/a","method":"post","headers":{"X-Note":"note"}}`, "body")), "418 POST note body")
-	equal(t, strings.Join(traces, ", "), "config_get key, POST "+url+"/a")
+	equal(t, strings.Join(traces, ", "), "config_get key, POST "+url+"/a, end extism.do")
 }
 
 func TestAnotherPortIsRefusedEvenAfterARedirect(t *testing.T) {
