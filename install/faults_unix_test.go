@@ -38,7 +38,11 @@ func init() {
 // waits for the end of stdin before the first.
 func installAsChild(fault, home, works string, sources []string) error {
 	const nobody = 65534
-	engine, err := wasm.NewEngine(wasm.Config{})
+	var config wasm.Config
+	if fault == "full" {
+		config.CacheDir = filepath.Join(home, "cache")
+	}
+	engine, err := wasm.NewEngine(config)
 	switch {
 	case err != nil:
 	case fault == "full":
@@ -96,8 +100,10 @@ func TestAFullDiskIsNamedAndLeavesWhatWasInstalled(t *testing.T) {
 	for _, name := range []string{"p", "q", "r"} {
 		h.add(install.Request{Source: h.numbered(name, 1)})
 	}
-	// The first has no room for its module, and the second none for the index.
-	for _, source := range []string{h.numbered("p", 2), h.publishAt("cat.wasm", testguest.Code(t, "testdata/wat/cat.wasm")).Source} {
+	// The first has no room for its module, and the second none for the index. The
+	// third must run to list its tools, with no room for its machine code.
+	wat := func(name string) string { return h.publishAt(name, testguest.Code(t, "testdata/wat/"+name)).Source }
+	for _, source := range []string{h.numbered("p", 2), wat("cat.wasm"), wat("extism_v1.wasm")} {
 		said, _ := h.child("full", "p", source).Output()
 		mentions(t, string(said), "cannot write to "+h.dir, "as they were", syscall.EFBIG.Error())
 		h.has("p", "1", "read:1")

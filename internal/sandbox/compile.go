@@ -87,7 +87,7 @@ func (e *Engine) compile(source Source) (*code, error) {
 	return compiled, nil
 }
 
-func compileMetered(ctx context.Context, metered []byte, cacheDir string, isPlugin bool) (_ *code, err error) {
+func compileMetered(ctx context.Context, metered []byte, cacheDir string, isPlugin bool) (compiled *code, err error) {
 	c := &code{}
 	config := wazero.NewRuntimeConfig().WithCoreFeatures(api.CoreFeaturesV2).WithDebugInfoEnabled(false)
 	if cacheDir != "" {
@@ -102,6 +102,7 @@ func compileMetered(ctx context.Context, metered []byte, cacheDir string, isPlug
 		}
 		if err != nil {
 			c.close()
+			compiled = nil
 		}
 	}()
 	ctx = experimental.WithCompilationWorkers(ctx, runtime.GOMAXPROCS(0))
