@@ -115,6 +115,9 @@ func (o *serveOptions) serveConfig() (config wasmhost.Config, err error) {
 	if config, err = o.config(); err != nil {
 		return config, err
 	}
+	if config.Home == "" {
+		say("wasmhost: warning", "the environment names no home folder, so there are no plugins and no config.toml: set WASMHOST_HOME")
+	}
 	if config.Serve.Version = version(); len(o.only) > 0 {
 		config.Serve.Only = o.only
 	}
