@@ -59,6 +59,9 @@ func configure(file configfile.File, home string) (config Config, err error) {
 			MemoryBudget: file.Engine.MemoryBudget.Value, PortableRewind: file.Engine.PortableRewind,
 			IdleInstances: file.Engine.IdleInstances.Value, IdleTimeout: file.Engine.IdleTimeout.Value,
 			ExtismInstances: file.Engine.ExtismInstances.Value,
+			Compiler: wasm.Compiler{
+				InChild: file.Engine.CompileInChild, Timeout: file.Engine.CompileTimeout.Value, Memory: file.Engine.CompileMemory.Value,
+			},
 		},
 		Facts: registry.Facts{
 			Features: map[string]bool{

@@ -50,12 +50,31 @@ type Config struct {
 	// PortableRewind compares all memory with the snapshot after a call, as on
 	// other systems, instead of asking Linux which pages were written.
 	PortableRewind bool
+	Compiler       Compiler
 	Network        Network
 	// Compiling, if set, is called when a module starts to compile, which takes
 	// seconds. The function that it returns is called at the end.
 	Compiling func(name string) (done func())
 	// Logger gets the engine's own warnings. Logs of guests are events of their call.
 	Logger *slog.Logger
+}
+
+// Compiler says where a module is compiled that the cache lacks.
+type Compiler struct {
+	// InChild compiles in a child process, which is killed at the limits below.
+	// Otherwise nothing can stop a compilation. The child is the running program
+	// itself, which does the work while its packages initialize and never
+	// reaches main. Without a CacheDir, the parent has to compile again.
+	InChild bool
+	Timeout time.Duration // by default 2 minutes
+	Memory  int64         // in bytes; by default 4 GiB
+}
+
+func (c Compiler) child() *sandbox.ChildLimits {
+	if !c.InChild {
+		return nil
+	}
+	return &sandbox.ChildLimits{Timeout: cmp.Or(c.Timeout, 2*time.Minute), Memory: cmp.Or(c.Memory, 4<<30)}
 }
 
 // Network says how the requests of guests leave the machine.
@@ -86,8 +105,9 @@ func NewEngine(config Config) (*Engine, error) {
 	if err := limits.check(); err != nil {
 		return nil, err
 	}
-	if config.MemoryBudget < 0 || min(config.IdleInstances, config.ExtismInstances) < 0 || config.IdleTimeout < 0 {
-		return nil, errors.New("the memory budget, numbers of instances and idle timeout cannot be negative")
+	if min(config.MemoryBudget, config.Compiler.Memory) < 0 || min(config.IdleInstances, config.ExtismInstances) < 0 ||
+		min(config.IdleTimeout, config.Compiler.Timeout) < 0 {
+		return nil, errors.New("a size, number or time in the engine's configuration cannot be negative; zero means its default")
 	}
 	cacheDir, err := absolute(config.CacheDir)
 	if err != nil {
@@ -107,6 +127,7 @@ func NewEngine(config Config) (*Engine, error) {
 		IdleTimeout:   cmp.Or(config.IdleTimeout, 30*time.Second),
 		Residents:     cmp.Or(config.ExtismInstances, 256),
 		Portable:      config.PortableRewind,
+		Child:         config.Compiler.child(),
 		Compiling:     config.Compiling,
 		Logger:        cmp.Or(config.Logger, slog.New(slog.DiscardHandler)),
 	})}, nil

@@ -52,6 +52,9 @@ type File struct {
 		ExtismInstances Count    `toml:"extism_instances"`
 		IdleTimeout     Duration `toml:"idle_timeout"`
 		PortableRewind  bool     `toml:"portable_rewind"`
+		CompileInChild  bool     `toml:"compile_in_child"`
+		CompileTimeout  Duration `toml:"compile_timeout"`
+		CompileMemory   Size     `toml:"compile_memory"`
 	} `toml:"engine"`
 	Network struct {
 		PrivateHosts []string `toml:"private_hosts"`
@@ -135,5 +138,6 @@ func Defaults() File {
 	f.Model.Images, f.Model.ToolSearch = true, true
 	f.Model.Truncation.Value = abi.Truncation{Unit: abi.UnitTokens, Limit: 10_000}
 	f.Account.SignedIn, f.Account.Plan = true, "api"
+	f.Engine.CompileInChild = true
 	return f
 }

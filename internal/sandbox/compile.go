@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 
@@ -71,15 +72,25 @@ func (e *Engine) compile(source Source) (*code, error) {
 		return nil, err
 	}
 	var compiled *code
-	cacheErr := entry.Store(metered, func(dir string) (err error) {
+	compileIn := func(dir string) error {
+		if e.config.Child != nil {
+			if err = compileInChild(e.ctx, *e.config.Child, metered, dir, source.Extism); err != nil {
+				return err
+			}
+		}
+		// After a child, this finds the machine code in dir, or does work that is known to end.
 		compiled, err = compileMetered(e.ctx, metered, dir, source.Extism)
 		return err
-	})
-	if compiled == nil {
+	}
+	cacheErr := entry.Store(metered, compileIn)
+	if _, final := errors.AsType[childError](err); compiled == nil && !final {
 		// wazero's error does not say whether the module or the disk is at fault.
-		if compiled, err = compileMetered(e.ctx, metered, "", source.Extism); err != nil {
-			return nil, fmt.Errorf("the module is not valid WebAssembly; build it again: %w", err)
-		}
+		err = compileIn("")
+	}
+	if failure, ok := errors.AsType[childError](err); ok {
+		return nil, failure.error
+	} else if err != nil {
+		return nil, fmt.Errorf("the module is not valid WebAssembly; build it again: %w", err)
 	}
 	if cacheErr != nil {
 		e.config.Logger.Warn("compiled code cannot be cached, so every start will be slow", "error", cacheErr)

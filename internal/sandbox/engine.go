@@ -29,6 +29,8 @@ type Config struct {
 	Residents int
 	// Portable turns off the fast way back to a snapshot.
 	Portable bool
+	// Child, if set, has a child process compile each module that the cache lacks.
+	Child *ChildLimits
 	// Compiling, if set, is told when a compilation starts, and done when it ends.
 	Compiling func(name string) (done func())
 	Logger    *slog.Logger
