@@ -200,8 +200,8 @@ typedef struct { const char *id, *kind, *payload; const wh_legacy_event *legacy;
 WH__API bool wh_emit_started(wh_call *call, wh_item item);
 WH__API bool wh_emit_completed(wh_call *call, wh_item item);
 
-// Up to count Responses items from start on, as many as fit in a message, and the
-// number in the whole conversation. It needs the grant history.
+// Up to count Responses items from start on, and the number in the whole conversation.
+// It needs the grant history.
 WH__API bool wh_history(wh_call *call, int64_t start, int64_t count, const wh_json **items, int64_t *total);
 
 // A header with several values has a pair for each.
@@ -958,12 +958,21 @@ WH__API bool wh_read(wh_call *call, const char *path, wh_bytes *data) {
 	return ok;
 }
 
+// Keeps each message of a large write well below the host's limit.
+#define WH__WRITE_PIECE ((size_t)1 << 20)
+
 WH__API bool wh__write(wh_call *call, const char *path, const char *mode, int64_t offset, wh_bytes data) {
-	wh__exchange x;
-	wh__set_string(wh__file_request(call, &x, path), "mode", mode);
-	wh__set_int(&x.request, "offset", offset);
-	wh__set_bin(&x.request, "data", data);
-	return wh__tell(call, wh__host_fs_write, &x);
+	for (;;) {
+		size_t n = data.len < WH__WRITE_PIECE ? data.len : WH__WRITE_PIECE;
+		wh__exchange x;
+		wh__set_string(wh__file_request(call, &x, path), "mode", mode);
+		wh__set_int(&x.request, "offset", offset);
+		wh__set_bin(&x.request, "data", (wh_bytes){data.data, n});
+		if (!wh__tell(call, wh__host_fs_write, &x)) return false;
+		if (n == data.len) return true;
+		if (strcmp(mode, "append")) mode = "at", offset += (int64_t)n;
+		data = (wh_bytes){data.data + n, data.len - n};
+	}
 }
 
 WH__API bool wh_write(wh_call *call, const char *path, wh_bytes data) { return wh__write(call, path, "", 0, data); }
@@ -1099,15 +1108,22 @@ WH__API bool wh_emit_started(wh_call *call, wh_item item) { return wh__emit(call
 WH__API bool wh_emit_completed(wh_call *call, wh_item item) { return wh__emit(call, wh__host_emit_completed, item); }
 
 WH__API bool wh_history(wh_call *call, int64_t start, int64_t count, const wh_json **items, int64_t *total) {
-	wh__exchange x;
-	wh__set_int(wh__request(&x), "start", start);
-	wh__set_int(&x.request, "count", count);
-	bool ok = wh__ask(call, wh__host_history, &x);
-	wh__node page = wh__container(x.reply, "items", WH__ARRAY);
-	wh_json *item = wh_alloc(call, page.len + 1, sizeof *item);
-	for (*items = item; page.len; item++) *item = wh_parse(wh_bytes_of(wh__c_string(call, wh__view(wh__take(&page)))));
-	*total = wh__field(x.reply, "total").number;
-	return wh__done(&x, ok);
+	wh__buffer all = {0};
+	bool ok;
+	do {
+		wh__exchange x;
+		wh__set_int(wh__request(&x), "start", start);
+		wh__set_int(&x.request, "count", count);
+		ok = wh__ask(call, wh__host_history, &x);
+		for (wh__node page = wh__container(x.reply, "items", WH__ARRAY); page.len; start++, count--) {
+			wh_json item = wh_parse(wh_bytes_of(wh__c_string(call, wh__view(wh__take(&page)))));
+			wh__add(&all, &item, sizeof item);
+		}
+		*total = wh__field(x.reply, "total").number;
+		wh__done(&x, ok);
+	} while (ok && count > 0 && start < *total);
+	*items = wh__keep(call, &all);
+	return ok;
 }
 
 WH__API bool wh_http(wh_call *call, wh_request request, wh_response *response) {

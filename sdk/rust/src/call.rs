@@ -134,8 +134,8 @@ impl Call {
         bytes.min(maximum as u64) as usize
     }
 
-    /// Returns up to `count` items of the conversation from `start` on, as
-    /// many as fit in a message. It needs the grant `history`.
+    /// Returns up to `count` items of the conversation from `start` on.
+    /// It needs the grant `history`.
     pub fn history<T: DeserializeOwned>(&self, start: usize, count: usize) -> Result<History<T>> {
         #[derive(Serialize)]
         struct Request {
@@ -148,10 +148,18 @@ impl Call {
             items: Vec<String>,
             total: usize,
         }
-        let Reply { items, total } = wire::ask(wire::history, &Request { start, count })?;
-        let items = items.iter().map(|item| serde_json::from_str(item));
-        let items = items.collect::<Result<_, _>>()?;
-        Ok(History { items, total })
+        let mut items = Vec::new();
+        loop {
+            let (start, count) = (start + items.len(), count - items.len());
+            let page: Reply = wire::ask(wire::history, &Request { start, count })?;
+            for item in &page.items {
+                items.push(serde_json::from_str(item)?);
+            }
+            let (got, total) = (page.items.len(), page.total);
+            if got == count || start + got >= total {
+                return Ok(History { items, total });
+            }
+        }
     }
 
     /// Tells the user how far the work is. `total` is 0 if it is unknown.

@@ -13,7 +13,7 @@ use std::io::Write;
 macro_rules! export {
     ($extension:expr $(, per_step = $choose:expr)? $(,)?) => {
         const _: () = {
-            ::std::thread_local!(static EXTENSION: $crate::Extension = $extension());
+            ::std::thread_local!(static EXTENSION: $crate::Extension = $crate::exports::start($extension));
 
             #[no_mangle]
             extern "C" fn wasmhost_prepare() {
@@ -38,6 +38,14 @@ macro_rules! export {
             )?
         };
     };
+}
+
+pub fn start(extension: impl FnOnce() -> Extension) -> Extension {
+    // The host tells the model the line that begins so. Rust's own ends with advice on backtraces.
+    std::panic::set_hook(Box::new(|panic| {
+        eprintln!("panic: {}", panic.to_string().replace('\n', " "))
+    }));
+    extension()
 }
 
 pub fn describe(extension: &Extension) {

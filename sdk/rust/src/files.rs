@@ -1,6 +1,9 @@
 use crate::wire::{self, bin, Bin};
-use crate::{Call, Result};
+use crate::{Call, Error, Result};
 use serde::{Deserialize, Serialize};
+
+/// Keeps each message of a large write well below the host's limit.
+const WRITE_PIECE: usize = 1 << 20;
 
 /// The files of one environment. A path is absolute, or relative to its
 /// working directory. `std::fs` works too, under the same policy, but these
@@ -54,7 +57,7 @@ pub struct Metadata {
 #[serde(default)]
 #[non_exhaustive]
 pub struct Entry {
-    /// Its name, without the directory's.
+    /// Its name, without the directory's. Bytes that are not UTF-8 become U+FFFD.
     pub name: String,
     /// What it is. A link is not followed.
     #[serde(rename = "type")]
@@ -126,7 +129,7 @@ impl<'a> Files<'a> {
         wire::ask(wire::fs_read, &request)
     }
 
-    /// Creates or replaces a file. The data must fit in a message.
+    /// Creates or replaces a file.
     pub fn write(self, path: &str, data: impl AsRef<[u8]>) -> Result<()> {
         self.put(path, "", 0, data.as_ref())
     }
@@ -146,11 +149,21 @@ impl<'a> Files<'a> {
         self.put(path, "at", offset, data.as_ref())
     }
 
-    fn put(self, path: &str, mode: &str, offset: u64, data: &[u8]) -> Result<()> {
-        let request = self.request(path, |r| {
-            (r.mode, r.offset, r.data) = (mode, offset, Bin(data))
-        });
-        wire::tell(wire::fs_write, &request)
+    fn put(self, path: &str, mut mode: &str, mut offset: u64, mut data: &[u8]) -> Result<()> {
+        loop {
+            let (piece, rest) = data.split_at(data.len().min(WRITE_PIECE));
+            let request = self.request(path, |r| {
+                (r.mode, r.offset, r.data) = (mode, offset, Bin(piece))
+            });
+            wire::tell(wire::fs_write, &request)?;
+            if rest.is_empty() {
+                return Ok(());
+            }
+            if mode != "append" {
+                (mode, offset) = ("at", offset + piece.len() as u64);
+            }
+            data = rest;
+        }
     }
 
     /// Creates a directory and, if `recursive`, those above it.
@@ -180,11 +193,18 @@ impl<'a> Files<'a> {
         let mut entries: Vec<Entry> = Vec::new();
         loop {
             let after = entries.last().map_or("", |entry| &entry.name);
-            let page: Page = wire::ask(wire::fs_list, &self.request(path, |r| r.after = after))?;
-            entries.extend(page.entries);
+            let request = self.request(path, |r| r.after = after);
+            let mut page: Page = wire::ask(wire::fs_list, &request)?;
             if !page.more {
+                entries.append(&mut page.entries);
                 return Ok(entries);
             }
+            // A mended name sorts elsewhere, so the next page starts after one that was not.
+            let intact = |entry: &Entry| !entry.name.contains(char::REPLACEMENT_CHARACTER);
+            let last = page.entries.iter().rposition(intact).ok_or_else(|| {
+                Error::failed(format!("{path} has too many names that are not UTF-8"))
+            })?;
+            entries.extend(page.entries.drain(..=last));
         }
     }
 

@@ -37,6 +37,7 @@ mod extension;
 mod files;
 mod http;
 mod item;
+mod mend;
 mod output;
 mod step;
 mod store;

@@ -12,6 +12,11 @@ pub struct Step {
 }
 
 impl Step {
+    /// Returns a setting's value, which is empty if it has none.
+    pub fn setting(&self, name: &str) -> &str {
+        self.settings.get(name).map_or("", String::as_str)
+    }
+
     /// Returns the store of that scope, which can only be read here.
     pub fn store(&self, scope: Scope) -> Store {
         Store(scope)

@@ -1,6 +1,6 @@
 //! Messages, and the imports that carry them.
 
-use crate::{Code, Error, Result};
+use crate::{mend, Code, Error, Result};
 use serde::de::{DeserializeOwned, Visitor};
 use serde::{Deserializer, Serialize, Serializer};
 
@@ -39,7 +39,12 @@ pub(crate) fn receive<T: DeserializeOwned>(length: usize) -> Result<T> {
     let mut message = vec![0; length];
     // SAFETY: the host writes exactly `length` bytes.
     unsafe { input(message.as_mut_ptr(), length) };
-    Ok(rmp_serde::from_slice(&message)?)
+    Ok(
+        rmp_serde::from_slice(&message).or_else(|error| match mend::strings(&message) {
+            Some(mended) => rmp_serde::from_slice(&mended),
+            None => Err(error),
+        })?,
+    )
 }
 
 /// Gives an export's answer.
