@@ -2,7 +2,7 @@
 //
 //	clang --target=wasm32-wasi -mexec-model=reactor -O2 hello.c -o hello.wasm
 //
-// Include it in any number of files, and use WH_EXTENSION in one. The first half
+// Include it in any number of files, and use WH_EXTENSION in one. The first part
 // is the interface. Names that begin with wh__ are private.
 //
 //  - A function that returns bool returns false when it fails, and leaves the
