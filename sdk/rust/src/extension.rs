@@ -165,3 +165,13 @@ impl Setting {
         self
     }
 }
+
+#[cfg(test)]
+mod tests {
+    // The one key of a manifest that the conformance guest does not set.
+    #[test]
+    fn a_fresh_start_is_in_the_manifest() {
+        let manifest = crate::json!(super::Extension::new("x").fresh_start());
+        assert_eq!(manifest["fresh_start"], true);
+    }
+}
