@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/wasmhost/wasmhost/abi"
+	"github.com/wasmhost/wasmhost/install"
 	"github.com/wasmhost/wasmhost/internal/configfile"
 	"github.com/wasmhost/wasmhost/internal/source"
 	"github.com/wasmhost/wasmhost/internal/toolsuggest"
@@ -21,7 +22,19 @@ func (h *Host) Connect(ctx context.Context, name, url string) error {
 	if _, err := (source.Connector{ID: name, URL: url}).Checked(); err != nil {
 		return err
 	}
-	return connectors{h}.Refresh(ctx, name, url)
+	c := connectors{h}
+	// A server's tools would win over those of an extension.
+	if _, exists := c.server(name); !exists {
+		if owner := c.Owner(name); owner != "" && !c.namedBy(owner, name) {
+			return fmt.Errorf("the namespace %s belongs to the extension %s: give the server another name", name, owner)
+		}
+	}
+	return c.Refresh(ctx, name, url)
+}
+
+func (c connectors) namedBy(plugin, name string) bool {
+	p, err := c.Installer().Find(plugin)
+	return err == nil && slices.ContainsFunc(p.Connectors, func(named install.Connector) bool { return toolsuggest.ServerName(named.ID) == name })
 }
 
 // connectors are a host's MCP servers as the install tools see them.
@@ -49,6 +62,10 @@ func (c connectors) Owner(name string) string {
 		if slices.ContainsFunc(loaded.Tools(), func(tool registry.Executor) bool { return strings.EqualFold(tool.Name().Namespace, name) }) {
 			return loaded.Config.Name
 		}
+	}
+	// One that is not loaded now keeps its name.
+	if _, configured := c.otherTools()[name]; configured {
+		return name
 	}
 	return ""
 }

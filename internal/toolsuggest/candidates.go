@@ -51,14 +51,14 @@ func (c Candidate) Checked() (Candidate, error) {
 // localName is that of the plugin or the MCP server that it would become.
 func (c Candidate) localName() string {
 	if c.Type == configfile.Connector {
-		return serverName(c.ID)
+		return ServerName(c.ID)
 	}
 	name, _, _ := strings.Cut(c.ID, "@")
 	return name
 }
 
-// A connector's id may have dots, and a namespace may not.
-func serverName(id string) string { return strings.ReplaceAll(id, ".", "_") }
+// ServerName is that of a connector's MCP server. An id may have dots, and a namespace may not.
+func ServerName(id string) string { return strings.ReplaceAll(id, ".", "_") }
 
 func pluginCandidate(e *source.Entry) Candidate {
 	return Candidate{ToolID: configfile.ToolID{Type: configfile.Plugin, ID: e.ID()}, Name: e.Name, Description: e.Description,

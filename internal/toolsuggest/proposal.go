@@ -120,7 +120,7 @@ func (o *proposal) fetchOffer(ctx context.Context) (err error) {
 
 // include notes a connector. If there is no such server and adds is set, a yes adds it.
 func (o *proposal) include(ctx context.Context, c source.Connector, adds bool) error {
-	servers, name := o.suggester.Servers, serverName(c.ID)
+	servers, name := o.suggester.Servers, ServerName(c.ID)
 	state := servers.State(ctx, name)
 	s := server{Name: name, URL: state.URL, InstallURL: c.InstallURL, exists: state != ServerState{}}
 	if !s.exists {
