@@ -87,8 +87,10 @@ func Start(t testing.TB, config Config) *Extension {
 	}
 	if config.HTTP != nil {
 		world.HTTP = func(request *http.Request) (*http.Response, error) {
+			received := httptest.NewRequestWithContext(request.Context(), request.Method, request.URL.RequestURI(), request.Body)
+			received.Host, received.Header, received.ContentLength = request.URL.Host, request.Header, request.ContentLength
 			reply := httptest.NewRecorder()
-			config.HTTP.ServeHTTP(reply, request)
+			config.HTTP.ServeHTTP(reply, received)
 			return reply.Result(), nil
 		}
 	}

@@ -18,7 +18,13 @@ import (
 	"github.com/wasmhost/wasmhost/registry"
 )
 
-// addCompletions has the shell complete what each command's usage calls TOOL or PLUGIN.
+var flagWords = map[string][]string{
+	"lang":    {"go", "rust", "c"},
+	"sandbox": {"read-only", "workspace-write"},
+	"allow":   {"read", "write", "storage", "history", "requested"},
+}
+
+// addCompletions has the shell complete what each command's usage calls TOOL, PLUGIN or DIR.
 func addCompletions(root *cobra.Command) {
 	for _, command := range root.Commands() {
 		switch _, operands, _ := strings.Cut(strings.ReplaceAll(command.Use, "[", ""), " "); {
@@ -26,8 +32,10 @@ func addCompletions(root *cobra.Command) {
 			command.ValidArgsFunction = completeTool
 		case strings.HasPrefix(operands, "PLUGIN"):
 			command.ValidArgsFunction = completePlugin
+		case strings.HasPrefix(operands, "DIR"):
+			command.ValidArgsFunction = cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
 		}
-		for flag, words := range map[string][]string{"lang": {"go", "rust", "c"}, "sandbox": {"read-only", "workspace-write"}} {
+		for flag, words := range flagWords {
 			// This fails where the command has no such flag.
 			_ = command.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp))
 		}

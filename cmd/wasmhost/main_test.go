@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -16,6 +18,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/wasmhost/wasmhost/abi"
+	"github.com/wasmhost/wasmhost/internal/build"
 	"github.com/wasmhost/wasmhost/internal/testguest"
 )
 
@@ -29,6 +32,7 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
+			env.Values[scriptT{}] = env.T()
 			env.Setenv("REPO", testguest.Root())
 			env.Setenv("WASMHOST_HOME", filepath.Join(env.WorkDir, "home"))
 			env.Setenv("WASMHOST_CACHE", testguest.CacheDir())
@@ -74,6 +78,13 @@ func TestScripts(t *testing.T) {
 				block := regexp.MustCompile("(?s)```" + args[1] + "\n(.*?)```").FindStringSubmatch(ts.ReadFile(args[0]))[1]
 				ts.Check(os.WriteFile(ts.MkAbs(args[2]), []byte(block), 0o644))
 			},
+			// toolchain LANGUAGE lets the script build Rust or C, or skips it.
+			"toolchain": func(ts *testscript.TestScript, _ bool, args []string) {
+				testguest.Toolchain(scriptT{t, ts}, build.Language(args[0]))
+				home, _ := os.UserHomeDir()
+				ts.Setenv("CARGO_HOME", cmp.Or(os.Getenv("CARGO_HOME"), filepath.Join(home, ".cargo")))
+				ts.Setenv("RUSTUP_HOME", cmp.Or(os.Getenv("RUSTUP_HOME"), filepath.Join(home, ".rustup")))
+			},
 			// guest PATH FILE writes a guest of the repository, built and compiled.
 			"guest": func(ts *testscript.TestScript, _ bool, args []string) {
 				t := scriptT{t, ts}
@@ -91,6 +102,10 @@ type scriptT struct {
 }
 
 func (t scriptT) Fatalf(format string, values ...any) { t.script.Fatalf(format, values...) }
+
+func (t scriptT) Skipf(format string, values ...any) {
+	t.script.Value(scriptT{}).(testscript.T).Skip(fmt.Sprintf(format, values...))
+}
 
 func TestTheFirstCommandOfTheREADME(t *testing.T) {
 	testguest.Load(t, "guests/editor")

@@ -25,7 +25,7 @@ type Usage struct {
 
 // A tally gathers a Usage. Only a traced call has one.
 type tally struct {
-	used, refused grant.Tally
+	used, refused *grant.Tally
 	cost          sandbox.Cost
 	// rooted says that the guest sees the workspace as /.
 	rooted bool
@@ -35,17 +35,18 @@ func (v *invocation) startTally(call *sandbox.Call) {
 	if v.extension.trace == nil || v.call == nil {
 		return
 	}
-	v.tally = &tally{rooted: v.extension.module.description.Kind == Command}
+	workspace := ""
 	if len(v.call.Environments) > 0 {
-		v.tally.used.Workspace, v.tally.refused.Workspace = v.call.Environments[0].Dir, v.call.Environments[0].Dir
+		workspace = v.call.Environments[0].Dir
 	}
+	v.tally = &tally{used: grant.NewTally(workspace), refused: grant.NewTally(workspace), rooted: v.extension.module.description.Kind == Command}
 	call.Cost = &v.tally.cost
 }
 
 func (t *tally) add(trace Trace) {
-	into := &t.used
+	into := t.used
 	if trace.Denied {
-		into = &t.refused
+		into = t.refused
 	}
 	word, path, _ := strings.Cut(trace.Grant, ":")
 	switch kind := grant.Kind(word); {

@@ -16,8 +16,8 @@ import (
 	"github.com/wasmhost/wasmhost/internal/wasi"
 )
 
-// takes lists the functions that are of no use without a kind of grant. Those of
-// the stores are not here, since only one scope takes a grant.
+// takes lists what is of no use without a kind of grant. The functions of the
+// stores are not here, since only one scope takes a grant.
 var takes = []struct {
 	kind             grant.Kind
 	example          string
@@ -25,15 +25,16 @@ var takes = []struct {
 }{
 	{
 		grant.Read, "read", "fs_canonicalize fs_read fs_stat fs_list", "path_open",
-		"DirFS Lstat Open OpenFile OpenInRoot OpenRoot ReadDir ReadFile Readlink Stat",
+		"os.DirFS os.Lstat os.Open os.OpenFile os.OpenInRoot os.OpenRoot os.ReadDir os.ReadFile os.Readlink os.Stat filepath.EvalSymlinks filepath.Glob filepath.Walk filepath.WalkDir",
 	},
 	{
 		grant.Write, "write", "fs_write fs_mkdir fs_remove fs_copy",
 		"path_create_directory path_link path_remove_directory path_rename path_symlink path_unlink_file",
-		"Chtimes CopyFS Create CreateTemp Link Mkdir MkdirAll MkdirTemp Remove RemoveAll Rename Symlink Truncate WriteFile",
+		"os.Chtimes os.CopyFS os.Create os.CreateTemp os.Link os.Mkdir os.MkdirAll os.MkdirTemp os.Remove os.RemoveAll os.Rename os.Symlink os.Truncate os.WriteFile",
 	},
 	{grant.Net, "net:HOST", "http", "", ""},
 	{grant.History, "history", "history", "", ""},
+	{grant.Storage, "storage", "", "", "abi.ScopeStorage"},
 }
 
 // undeclared names each kind of grant that the guest has code for, and that its
@@ -45,9 +46,9 @@ func undeclared(ctx context.Context, dir string, code []byte, manifest *abi.Mani
 	}
 	// Go's runtime links WASI's file calls into every guest, and its libraries
 	// link much of package os. So what counts there is the author's own source.
-	var fromOS map[string]string
+	var inSource map[string]string
 	if language, _ := LanguageOf(dir); language == LanguageGo {
-		if fromOS, err = usesOfOS(ctx, dir); err != nil {
+		if inSource, err = importedNames(ctx, dir); err != nil {
 			return nil, err
 		}
 	}
@@ -56,7 +57,7 @@ func undeclared(ctx context.Context, dir string, code []byte, manifest *abi.Mani
 		for _, imported := range info.Imports {
 			names := t.host
 			if imported.Module == wasi.ModuleName {
-				if names = t.wasi; fromOS != nil {
+				if names = t.wasi; inSource != nil {
 					continue
 				}
 			}
@@ -65,8 +66,8 @@ func undeclared(ctx context.Context, dir string, code []byte, manifest *abi.Mani
 			}
 		}
 		for name := range strings.FieldsSeq(t.inGo) {
-			if place := fromOS[name]; place != "" {
-				signs = append(signs, fmt.Sprintf("uses os.%s (%s)", name, place))
+			if place := inSource[name]; place != "" {
+				signs = append(signs, fmt.Sprintf("uses %s (%s)", name, place))
 			}
 		}
 		if len(signs) > 0 && !asksFor(manifest, t.kind) {
@@ -84,9 +85,11 @@ func asksFor(manifest *abi.Manifest, kind grant.Kind) bool {
 	})
 }
 
-// usesOfOS returns where the guest's own module uses each name of package os.
-func usesOfOS(ctx context.Context, dir string) (map[string]string, error) {
-	const ownFiles = `{{if and .Module .Module.Main}}{{range .GoFiles}}{{$.Dir}}/{{.}}{{"\n"}}{{end}}{{end}}`
+// importedNames returns where the guest's own module uses each name of another
+// package, such as os.Open.
+func importedNames(ctx context.Context, dir string) (map[string]string, error) {
+	// For a guest inside the SDK's own module, the SDK does not count.
+	const ownFiles = `{{if and .Module .Module.Main (not (and .DepOnly (eq .Module.Path "` + sdkModule + `")))}}{{range .GoFiles}}{{$.Dir}}/{{.}}{{"\n"}}{{end}}{{end}}`
 	listing, err := runGo(ctx, dir, nil, "list", "-deps", "-f", ownFiles, ".")
 	if err != nil {
 		return nil, err
@@ -100,18 +103,19 @@ func usesOfOS(ctx context.Context, dir string) (map[string]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		i := slices.IndexFunc(file.Imports, func(spec *ast.ImportSpec) bool { return spec.Path.Value == `"os"` })
-		if i < 0 {
-			continue
-		}
-		name := "os"
-		if alias := file.Imports[i].Name; alias != nil {
-			name = alias.Name
+		packages := map[string]string{}
+		for _, spec := range file.Imports {
+			name := filepath.Base(strings.Trim(spec.Path.Value, "`\""))
+			if spec.Name != nil {
+				packages[spec.Name.Name] = name
+			} else {
+				packages[name] = name
+			}
 		}
 		for node := range ast.Preorder(file) {
 			if selector, ok := node.(*ast.SelectorExpr); ok {
-				if from, ok := selector.X.(*ast.Ident); ok && from.Name == name {
-					uses[selector.Sel.Name] = fmt.Sprintf("%s:%d", filepath.Base(path), places.Position(node.Pos()).Line)
+				if from, ok := selector.X.(*ast.Ident); ok && packages[from.Name] != "" {
+					uses[packages[from.Name]+"."+selector.Sel.Name] = fmt.Sprintf("%s:%d", filepath.Base(path), places.Position(node.Pos()).Line)
 				}
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/aymanbagabas/go-udiff"
 
@@ -48,9 +49,12 @@ func (r Runner) Run(ctx context.Context, c Case) (report Report, err error) {
 	case err != nil && !missing:
 		return report, fmt.Errorf("%s: %w", path, err)
 	}
-	// A transcript has no BOM, CR or blank last line, so an editor added any that are there.
-	want := strings.TrimRight(unixLines(text), " \t\n")
-	if want = strings.TrimPrefix(want, "\uFEFF"); want != "" {
+	if !utf8.Valid(text) && !r.Update {
+		return report, fmt.Errorf("%s is not UTF-8: save it in that encoding, or write it again with --update", path)
+	}
+	// A transcript has no BOM, CR, or blanks around it or after a line, so an editor added any that are there.
+	want := blankEnd.ReplaceAllString(unixLines(text), "")
+	if want = strings.Trim(want, "\uFEFF\n"); want != "" {
 		want += "\n"
 	}
 	if report.Diff = udiff.Unified(path, "the call", want, got); report.Diff != "" && r.Update {

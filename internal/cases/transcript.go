@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,9 +34,15 @@ func (t *transcript) section(heading, body string) {
 		body = summary([]byte(body))
 	}
 	if body != "" {
-		fmt.Fprintln(t, visible(portable.Replace(body)))
+		fmt.Fprintln(t, blankEnd.ReplaceAllStringFunc(visible(portable.Replace(body)), spelledBlanks.Replace))
 	}
 }
+
+// Blanks at the end of a line do not show in a diff, and editors remove them.
+var (
+	blankEnd      = regexp.MustCompile(`(?m)[ \t]+$`)
+	spelledBlanks = strings.NewReplacer(" ", `\x20`, "\t", `\t`)
+)
 
 func summary(data []byte) string {
 	return fmt.Sprintf("(%d bytes, sha256:%x)", len(data), sha256.Sum256(data))

@@ -58,6 +58,8 @@ func describe(root reflect.Type, err *toml.DecodeError) string {
 			message = "it must be " + kindOf(found)
 		}
 		message = strings.Join(key, ".") + ": " + message
+	} else if depth > 0 && found.Kind() == reflect.String {
+		message = fmt.Sprintf("a dot in a key starts a table: put quotes around %s", strings.Join(key[depth-1:], "."))
 	}
 	return message
 }

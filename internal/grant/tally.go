@@ -2,6 +2,7 @@ package grant
 
 import (
 	"cmp"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,13 +13,20 @@ const maxPaths = 12
 
 // A Tally finds the smallest set of grants that covers what a guest did.
 type Tally struct {
-	// Workspace is where relative paths start. Paths in it come out relative.
-	Workspace string
+	// workspace has no link in it, and alias is the path that the guest knows it by.
+	workspace, alias string
 
 	// seen has the paths that the guest only asked about, which the way down to
 	// any granted path allows.
 	seen, read, written []string
 	others              []string
+}
+
+// NewTally returns an empty Tally. Relative paths start at the workspace, and
+// paths in it come out relative.
+func NewTally(workspace string) *Tally {
+	resolved, _ := filepath.EvalSymlinks(workspace)
+	return &Tally{workspace: cmp.Or(resolved, workspace), alias: workspace}
 }
 
 // Add counts a grant that is not about files.
@@ -31,17 +39,65 @@ func (t *Tally) Add(grant string) {
 
 // AddFile counts an operation of package sandboxfs, which took a Read or a Write.
 func (t *Tally) AddFile(kind Kind, operation, path string) {
-	if path = filepath.Clean(path); !filepath.IsAbs(path) {
-		path = filepath.Join(t.Workspace, path)
+	if !filepath.IsAbs(path) {
+		path = t.workspace + string(filepath.Separator) + path
 	}
+	place := t.follow(path, !slices.Contains(onLinks, operation))
+	t.addPlace(kind, operation, place)
+	// A link that is made or moved must lead to a path that may be written.
+	if _, err := os.Readlink(place); err == nil && kind == Write {
+		t.addPlace(Write, "write", t.follow(place, true))
+	}
+}
+
+// onLinks are the operations that act on a link, and not on its target.
+var onLinks = []string{"lstat", "readlink", "symlink", "link", "rename", "remove", "unlink", "rmdir"}
+
+// follow returns the place that a grant must name for a path to be reached, and
+// counts the links and folders on the way. A grant in the workspace follows no
+// link, and has no effect beneath a folder that is missing.
+func (t *Tally) follow(path string, toTarget bool) (place string) {
+	const maxLinks = 40
+	var rest []string
+	start := func(path string) {
+		if volume := filepath.VolumeName(path); filepath.IsAbs(path) || place == "" {
+			place, path = volume+string(filepath.Separator), path[len(volume):]
+		}
+		names := slices.DeleteFunc(strings.Split(filepath.ToSlash(path), "/"), func(name string) bool { return name == "" || name == "." })
+		rest = append(names, rest...)
+	}
+	start(path)
+	for links := 0; len(rest) > 0; {
+		name := rest[0]
+		if rest = rest[1:]; name == ".." {
+			t.addPlace(Read, "stat", place)
+		}
+		if place = filepath.Join(place, name); place == t.alias {
+			place = t.workspace
+		}
+		if place == t.workspace || !holds(t.workspace, place) {
+			continue
+		}
+		if target, err := os.Readlink(place); err == nil && links < maxLinks && (toTarget || len(rest) > 0) {
+			t.addPlace(Read, "readlink", place)
+			links, place = links+1, filepath.Dir(place)
+			start(target)
+		} else if info, err := os.Lstat(place); err != nil || !info.IsDir() {
+			break
+		}
+	}
+	return place
+}
+
+func (t *Tally) addPlace(kind Kind, operation, path string) {
 	switch operation {
 	case "stat", "lstat", "canonicalize", "mkdir":
-		if holds(path, t.Workspace) {
+		if holds(path, t.workspace) || holds(path, t.alias) {
 			return
 		}
 	case "rename", "remove", "unlink":
 		// A file that is written and then taken away has another name next time.
-		if slices.Contains(t.written, path) && path != t.Workspace {
+		if slices.Contains(t.written, path) && path != t.workspace {
 			path = filepath.Dir(path)
 		}
 	}
@@ -80,8 +136,8 @@ func (t *Tally) Grants() []string {
 }
 
 func (t *Tally) spell(kind Kind, path string) string {
-	if holds(t.Workspace, path) {
-		relative, _ := filepath.Rel(t.Workspace, path)
+	if holds(t.workspace, path) {
+		relative, _ := filepath.Rel(t.workspace, path)
 		path = filepath.ToSlash(relative)
 	}
 	// Some names cannot be written in a grant, and their folder can.

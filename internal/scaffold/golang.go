@@ -41,6 +41,7 @@ func (d *draft) addModules() error {
 		return err
 	}
 	libraries := "require (\n"
+	slices.SortFunc(own.Require, func(a, b *modfile.Require) int { return cmp.Compare(a.Mod.Path, b.Mod.Path) })
 	for _, required := range own.Require {
 		if m := required.Mod; slices.Contains(guestLibraries, m.Path) {
 			libraries += fmt.Sprintf("\t%s %s // indirect\n", m.Path, m.Version)

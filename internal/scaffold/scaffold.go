@@ -35,7 +35,7 @@ type Project struct {
 // nameForm is what a manifest, a Go module and a crate all take.
 var nameForm = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]{0,63}$`)
 
-// Create writes the project into a folder that is new, or has only a .git, and returns its name.
+// Create writes the project into a folder that is new or looks empty, and returns its name.
 func Create(p Project) (name string, err error) {
 	dir, err := filepath.Abs(p.Dir)
 	if err != nil {
@@ -46,7 +46,7 @@ func Create(p Project) (name string, err error) {
 		return "", err
 	}
 	for _, entry := range entries {
-		if entry.Name() != ".git" {
+		if entry.Name() != ".git" && entry.Name() != ".DS_Store" {
 			return "", fmt.Errorf("the folder is not empty (it has %s): name a new one", entry.Name())
 		}
 	}
@@ -78,12 +78,17 @@ type draft struct {
 	err   error
 }
 
+const rustDependency = `wasmhost.version = "0.1"
+wasmhost.path = "sdk" # remove this line to use the published SDK`
+
 func (d *draft) addRust() {
 	d.copy(Source, "sdk/rust/Cargo.toml", "sdk/Cargo.toml")
 	d.copy(Source, "sdk/rust/src", "sdk/src")
 	d.copy(Source, "LICENSE", "sdk/LICENSE")
-	d.copy(Source, "sdk/rust/template", ".", d.renaming(`path = ".."`, `path = "sdk"`)...)
-	d.addNotes("src/lib.rs", "/target\n", "The folder sdk is a copy of the Rust SDK. Cargo fetches serde and rmp-serde at the first build.")
+	d.copy(Source, "sdk/rust/template", ".", d.renaming(`wasmhost = { path = ".." }`, rustDependency)...)
+	d.addNotes("src/lib.rs", "/target\n", 
+		"The folder sdk is a copy of the Rust SDK. To use the published one, remove the `wasmhost.path` line of Cargo.toml.\n"+
+			"Cargo fetches serde, serde_json and rmp-serde at the first build.")
 }
 
 func (d *draft) addC() {

@@ -3,6 +3,7 @@
 package trial
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -58,16 +59,20 @@ func Start(tools registry.Contributor, session host.Config, turn host.TurnConfig
 
 // WriteFiles writes files, and the folders that they need, beneath dir.
 func WriteFiles(dir string, files map[string]string) error {
+	if len(files) == 0 {
+		return nil
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(dir) // a link that is there may lead to a file of the user's
+	if err != nil {
+		return err
+	}
+	defer root.Close()
 	for name, text := range files {
-		if !filepath.IsLocal(name) {
-			return fmt.Errorf("the file %q is outside the workspace: give a relative path that stays inside it", name)
-		}
-		path := filepath.Join(dir, name)
-		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-			return err
-		}
-		if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
-			return err
+		if err := cmp.Or(root.MkdirAll(filepath.Dir(name), 0o755), root.WriteFile(name, []byte(text), 0o644)); err != nil {
+			return fmt.Errorf("the file %q needs a relative path that stays inside the workspace: %w", name, err)
 		}
 	}
 	return nil
