@@ -83,6 +83,7 @@ func TestScripts(t *testing.T) {
 				testguest.Toolchain(scriptT{t, ts}, build.Language(args[0]))
 				home, _ := os.UserHomeDir()
 				ts.Setenv("CARGO_HOME", cmp.Or(os.Getenv("CARGO_HOME"), filepath.Join(home, ".cargo")))
+				ts.Setenv("CARGO_TARGET_DIR", filepath.Join(cmp.Or(testguest.CacheDir(), ts.Getenv("WORK")), "cargo-scripts"))
 				ts.Setenv("RUSTUP_HOME", cmp.Or(os.Getenv("RUSTUP_HOME"), filepath.Join(home, ".rustup")))
 			},
 			// guest PATH FILE writes a guest of the repository, built and compiled.

@@ -218,7 +218,13 @@ func warnOfClashes(h *wasmhost.Host, plan *registry.Plan) {
 		for _, executor := range loaded.Tools() {
 			winner, err := plan.Lookup(executor.Name(), registry.CallerEmbedder)
 			if err == nil && winner.Traits.Extension != loaded.ID() {
-				say("wasmhost: warning", fmt.Sprintf("%s of %s is left out: %s has that name", executor.Name(), loaded.Config.Name, winner.Owner()))
+				warning := fmt.Sprintf("%s of %s is left out: %s has that name", executor.Name(), loaded.Config.Name, winner.Owner())
+				for _, other := range h.Extensions() {
+					if other.Config.Installed && other.ID() == winner.Traits.Extension {
+						warning += fmt.Sprintf("; to use yours, run `wasmhost uninstall %s`, or set WASMHOST_HOME to another folder", other.Config.Name)
+					}
+				}
+				say("wasmhost: warning", warning)
 			}
 		}
 	}

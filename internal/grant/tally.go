@@ -107,7 +107,11 @@ func (t *Tally) addPlace(kind Kind, operation, path string) {
 	case strings.HasSuffix(operation, "stat") || operation == "canonicalize":
 		if !slices.ContainsFunc(t.seen, func(seen string) bool { return holds(path, seen) }) {
 			t.seen = slices.DeleteFunc(t.seen, func(seen string) bool { return holds(seen, path) })
-			t.seen = fewer(append(t.seen, path))
+			t.seen = append(t.seen, path)
+		}
+		// A folder that stood in for these would pass for a step on the way down.
+		if len(t.seen) > maxPaths {
+			t.read, t.seen = withPath(t.read, t.seen[0]), t.seen[1:]
 		}
 	default:
 		t.read = withPath(t.read, path)
