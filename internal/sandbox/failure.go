@@ -64,5 +64,5 @@ func (r *run) explain(err error) error {
 	}
 	stack, _, _ = strings.Cut(stack, "\n\nGo runtime stack trace:")
 	// Each frame starts with the name of the module, which is empty, and a dot.
-	return &TrapError{Reason: reason, Stack: strings.ReplaceAll(stack, "\t.", "\t")}
+	return &TrapError{Reason: reason, Stack: demangled(strings.ReplaceAll(stack, "\t.", "\t"))}
 }
