@@ -152,7 +152,7 @@ func TestTheStandardLibraryWorksInEachCallsWorkspace(t *testing.T) {
 			s := g.start(testguest.Setup{Files: map[string]string{"a/in": text}}, "write")
 			s.do(copyFile, "{}")
 			s.hasFile("out", text)
-			g.same("the log", s.Agent.Log(), "one\ntwo\nunfinished\n")
+			g.same("the log", s.Log(), "one\ntwo\nunfinished\n")
 		}
 		g.start(testguest.Setup{Files: map[string]string{"a/in": ""}}, "read").Fails("host", copyFile, "--allow write")
 	})
