@@ -69,7 +69,7 @@ func buildChecked(ctx context.Context, engine *wasm.Engine, cacheDir, dir string
 
 // writeModule replaces an older module, and nothing else.
 func writeModule(path string, code []byte) error {
-	if info, err := os.Stat(path); err == nil && !(info.Mode().IsRegular() && (info.Size() == 0 || startsLike(path, code[:4]))) {
+	if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > 0 && !startsLike(path, code[:4])) {
 		return errors.New("it exists and is not a module: name another file with -o")
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {

@@ -78,6 +78,8 @@ func TestTheTutorialWorksAsWritten(t *testing.T) { newReader(t).follows("writing
 func TestANewProjectCanBeTestedFromGo(t *testing.T) {
 	r := newReader(t)
 	r.types("wasmhost new hello")
+	// A workspace reads the go.mod of every module, even of those that no build has fetched.
+	r.vars = append(r.vars, "GOPROXY="+os.Getenv("GOPROXY"))
 	r.follows("testing.md")
 
 	// The test's own package does not have this file, and its cached result must not outlive it.

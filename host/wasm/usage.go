@@ -9,6 +9,7 @@ import (
 
 	"github.com/wasmhost/wasmhost/internal/grant"
 	"github.com/wasmhost/wasmhost/internal/sandbox"
+	"github.com/wasmhost/wasmhost/sandboxfs"
 )
 
 // A Usage sums up a call, in the last [Trace] of it.
@@ -27,8 +28,10 @@ type Usage struct {
 type tally struct {
 	used, refused *grant.Tally
 	cost          sandbox.Cost
-	// rooted says that the guest sees the workspace as /.
+	// rooted says that the guest sees the workspace as /, and only the absolute
+	// paths of its grants as they are.
 	rooted bool
+	grants []sandboxfs.Entry
 }
 
 func (v *invocation) startTally(call *sandbox.Call) {
@@ -39,7 +42,10 @@ func (v *invocation) startTally(call *sandbox.Call) {
 	if len(v.call.Environments) > 0 {
 		workspace = v.call.Environments[0].Dir
 	}
-	v.tally = &tally{used: grant.NewTally(workspace), refused: grant.NewTally(workspace), rooted: v.extension.module.description.Kind == Command}
+	v.tally = &tally{
+		used: grant.NewTally(workspace), refused: grant.NewTally(workspace),
+		rooted: v.extension.module.description.Kind == Command, grants: v.extension.access.files,
+	}
 	call.Cost = &v.tally.cost
 }
 
@@ -61,10 +67,16 @@ func (t *tally) add(trace Trace) {
 }
 
 func (t *tally) locate(path string) string {
-	if t.rooted {
-		return filepath.Join(".", filepath.Clean("/"+path))
+	if !t.rooted {
+		return path
 	}
-	return path
+	path = filepath.Clean("/" + path)
+	for _, granted := range t.grants {
+		if relative, err := filepath.Rel(granted.Path, path); err == nil && filepath.IsLocal(relative) && granted.Path != "/" {
+			return path
+		}
+	}
+	return filepath.Join(".", path)
 }
 
 func (v *invocation) endTally() {

@@ -86,7 +86,7 @@ func (d *draft) addRust() {
 	d.copy(Source, "sdk/rust/src", "sdk/src")
 	d.copy(Source, "LICENSE", "sdk/LICENSE")
 	d.copy(Source, "sdk/rust/template", ".", d.renaming(`wasmhost = { path = ".." }`, rustDependency)...)
-	d.addNotes("src/lib.rs", "/target\n", 
+	d.addNotes("src/lib.rs", "/target\n",
 		"The folder sdk is a copy of the Rust SDK. To use the published one, remove the `wasmhost.path` line of Cargo.toml.\n"+
 			"Cargo fetches serde, serde_json and rmp-serde at the first build.")
 }
