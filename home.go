@@ -15,6 +15,7 @@ import (
 	"github.com/wasmhost/wasmhost/host"
 	"github.com/wasmhost/wasmhost/host/codemode"
 	"github.com/wasmhost/wasmhost/host/wasm"
+	"github.com/wasmhost/wasmhost/internal/audit"
 	"github.com/wasmhost/wasmhost/internal/configfile"
 	"github.com/wasmhost/wasmhost/internal/files"
 	"github.com/wasmhost/wasmhost/registry"
@@ -54,6 +55,7 @@ func readConfig(path string) (Config, error) {
 func configure(file configfile.File, home string) (config Config, err error) {
 	config = Config{
 		Home: home, Sandbox: file.Sandbox.Mode.Value, Deny: file.Sandbox.Deny, Signers: file.Plugins.Signers,
+		Store: file.Store, Audit: Audit(file.Audit),
 		Engine: wasm.Config{
 			Limits:       limitsOf(file.Limits),
 			MemoryBudget: file.Engine.MemoryBudget.Value, PortableRewind: file.Engine.PortableRewind,
@@ -105,6 +107,11 @@ func configure(file configfile.File, home string) (config Config, err error) {
 	}
 	if config.ToolSuggest, err = toolSuggestOf(file.ToolSuggest, home); err != nil {
 		return config, err
+	}
+	if config.Audit.File != audit.Stderr {
+		if config.Audit.File, err = inHome(home, config.Audit.File); err != nil {
+			return config, fmt.Errorf("audit.file: %w", err)
+		}
 	}
 	config.Engine.Network, err = networkOf(file, home)
 	return config, err

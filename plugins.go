@@ -39,6 +39,7 @@ func (h *Host) openPlugins() error {
 	installer, err := install.New(install.Config{
 		Home: h.config.Home, Engine: h.engine, CacheDir: h.config.Engine.CacheDir, Network: h.config.Engine.Network,
 		DockerConfig: h.config.DockerConfig, Downloading: h.config.Downloading, Building: h.config.Building, Signers: h.config.Signers, Others: h.otherTools,
+		PurgeStore: h.purgeStore,
 	})
 	h.plugins = &plugins{host: h, installer: installer, bound: map[*install.Plugin]Loaded{}, added: map[string]Extension{}}
 	return err

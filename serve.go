@@ -14,10 +14,10 @@ import (
 	"github.com/wasmhost/wasmhost/registry"
 )
 
-// NewMCPSession is the [mcp.Config.Open] of a host. Each user has storage of its
-// own, and imagegen is left out while it has no key: a client of MCP would
-// offer its placeholder to the model as the real thing.
-func (h *Host) NewMCPSession(user string, config host.Config) (*host.Session, error) {
+// NewMCPSession is the [mcp.Config.Open] of a host. It is like [Host.NewSession],
+// but imagegen is left out while it has no key: a client of MCP would offer its
+// placeholder to the model as the real thing.
+func (h *Host) NewMCPSession(config host.Config) (*host.Session, error) {
 	withhold := config.Withhold
 	config.Withhold = func(tool *registry.Tool) (reason, fix string) {
 		if tool.Traits.Extension == imagegenID && !h.imagegenHasKey() {
@@ -28,10 +28,7 @@ func (h *Host) NewMCPSession(user string, config host.Config) (*host.Session, er
 		}
 		return withhold(tool)
 	}
-	if config.Storage == nil {
-		config.Storage = h.Storage(user)
-	}
-	return h.newSession(config, user != "")
+	return h.newSession(config, config.User != "")
 }
 
 func (h *Host) imagegenHasKey() bool {

@@ -24,7 +24,8 @@ import (
 	"github.com/wasmhost/wasmhost/host/codemode"
 	"github.com/wasmhost/wasmhost/host/mcp"
 	"github.com/wasmhost/wasmhost/host/wasm"
-	"github.com/wasmhost/wasmhost/internal/storage"
+	"github.com/wasmhost/wasmhost/internal/audit"
+	"github.com/wasmhost/wasmhost/internal/redisstore"
 	"github.com/wasmhost/wasmhost/internal/toolsuggest"
 	"github.com/wasmhost/wasmhost/registry"
 	"github.com/wasmhost/wasmhost/sandboxfs"
@@ -36,6 +37,11 @@ import (
 type Config struct {
 	// Home is the folder of plugins, secrets and storage, or empty. No guest can reach it.
 	Home string
+	// Store is the URL of a Valkey or Redis database, such as "redis://host:6379/0",
+	// for guests' storage and thread stores. If it is empty or "embedded", the
+	// first is in the home and the second in memory.
+	Store string
+	Audit Audit
 	// Getenv looks up the variables that [Extension.SecretEnv] names, and
 	// OPENAI_API_KEY for imagegen. If it is nil, none is set.
 	Getenv func(name string) string
@@ -85,12 +91,22 @@ type Config struct {
 	TokenEnv map[string]string
 }
 
+// Audit configures a log with a line of JSON for each call; see docs/deploy.md.
+type Audit struct {
+	// File is appended to, and no guest can reach it. "-" is standard error, and
+	// with none there is no log. While it cannot be written, calls are aborted.
+	File string
+	// Arguments adds each call's input, and its error, which may quote that.
+	Arguments bool
+}
+
 // A Host is one tenant's extensions and policy. It is safe for concurrent use.
 type Host struct {
 	config   Config
 	engine   *wasm.Engine
 	registry *registry.Registry
 	codeMode *codemode.Tools
+	redis    *redisstore.Server
 	// forbidden has the paths that no guest may touch.
 	forbidden []string
 	upstreams mcp.Upstreams
@@ -109,8 +125,8 @@ type Host struct {
 func Open(ctx context.Context, config Config) (_ *Host, err error) {
 	h := &Host{config: config, engine: config.Shared, servers: map[string]MCPServer{}}
 	executable, _ := os.Executable()
-	for _, path := range []string{config.Home, config.Engine.CacheDir, executable} {
-		if path == "" {
+	for _, path := range []string{config.Home, config.Engine.CacheDir, executable, config.Audit.File} {
+		if path == "" || path == audit.Stderr {
 			continue
 		}
 		if path, err = filepath.Abs(path); err != nil {
@@ -130,6 +146,14 @@ func Open(ctx context.Context, config Config) (_ *Host, err error) {
 	if err != nil {
 		return nil, err
 	}
+	builder := registry.NewBuilder().MCPTools(&h.upstreams)
+	if config.Audit.File != "" {
+		log, err := audit.Open(config.Audit.File, config.Audit.Arguments)
+		if err != nil {
+			return nil, err
+		}
+		builder.Observers(log)
+	}
 	if h.engine == nil {
 		if h.engine, err = wasm.NewEngine(config.Engine); err != nil {
 			return nil, err
@@ -142,7 +166,10 @@ func Open(ctx context.Context, config Config) (_ *Host, err error) {
 		return nil, err
 	}
 	h.openSuggester(suggest)
-	builder := registry.NewBuilder().MCPTools(&h.upstreams)
+	if err := h.openStore(); err != nil {
+		h.Close()
+		return nil, err
+	}
 	if config.CodeMode != nil {
 		if h.codeMode, err = codemode.New(h.engine, *config.CodeMode); err != nil {
 			h.Close()
@@ -172,6 +199,9 @@ func (h *Host) Close() error {
 	if h.codeMode != nil {
 		h.codeMode.Close()
 	}
+	if h.redis != nil {
+		h.redis.Close()
+	}
 	if h.config.Shared == nil {
 		return h.engine.Close()
 	}
@@ -179,7 +209,8 @@ func (h *Host) Close() error {
 }
 
 // NewSession opens a session. Where config has no workspace, sandbox context or
-// facts, it gets the host's. The host's hooks run before its own.
+// facts, it gets the host's, and where it has no stores, those that the host keeps for
+// its User. Users share none. The host's hooks run before its own.
 func (h *Host) NewSession(config host.Config) (*host.Session, error) {
 	return h.newSession(config, false)
 }
@@ -201,23 +232,12 @@ func (h *Host) newSession(config host.Config, overHTTP bool) (*host.Session, err
 	if reflect.ValueOf(config.Facts).IsZero() {
 		config.Facts = h.config.Facts
 	}
-	if config.Storage == nil {
-		config.Storage = h.Storage("")
-	}
+	h.addStores(&config)
 	config.Hooks = slices.Concat(h.config.Hooks, config.Hooks)
 	if !config.Reviewer {
 		config.Core = append(slices.Clip(config.Core), h.installTools(config.Client, overHTTP))
 	}
 	return host.NewSession(h.registry, config), nil
-}
-
-// Storage returns the durable store in the home for one user, or nil if there is
-// no home. Users share nothing. Sessions get that of the user "" by default.
-func (h *Host) Storage(user string) registry.Store {
-	if h.config.Home == "" {
-		return nil
-	}
-	return storage.Open(h.config.Home, user)
 }
 
 // TurnConfig returns the configured model and truncation policy, for starting turns.

@@ -43,7 +43,7 @@ func stdioCall(b *testing.B, version, tool, input string, command ...string) fun
 	out, err := server.StdoutPipe()
 	check(b, err)
 	check(b, server.Start())
-	b.Cleanup(func() { in.Close(); server.Wait() })
+	b.Cleanup(func() { in.Close(); _ = server.Wait() })
 	id, lines := 0, bufio.NewReaderSize(out, 64*kilobyte)
 	request := func(method, params, want string) {
 		id++

@@ -40,6 +40,7 @@ func (s *Step) newCall(request Request, defect error) *call {
 	c.info = registry.CallInfo{
 		SessionID: s.turn.session.id,
 		TurnID:    s.turn.id,
+		User:      s.turn.session.user,
 		CallID:    request.CallID,
 		Tool:      request.Tool.Canonical(),
 		Payload:   request.Payload,
@@ -51,8 +52,8 @@ func (s *Step) newCall(request Request, defect error) *call {
 	}
 	ownKind := abi.KindFunction
 	if tool != nil {
-		c.info.Tool = tool.Name
-		c.reporter.stamp.Source, c.reporter.stamp.Extension = tool.Source, tool.Owner()
+		c.info.Tool, c.info.Owner = tool.Name, tool.Owner()
+		c.reporter.stamp.Source, c.reporter.stamp.Extension = tool.Source, c.info.Owner
 		if tool.Spec.Type == registry.SpecCustom {
 			ownKind = abi.KindCustom
 		}
@@ -70,10 +71,19 @@ func (s *Step) newCall(request Request, defect error) *call {
 
 func (c *call) parallel() bool { return c.defect != nil || c.tool.Traits.Parallel }
 
+type contextObserver interface {
+	CallContext(context.Context, registry.CallInfo) context.Context
+}
+
 // run gives the call exactly one result and one finish.
 func (c *call) run(ctx context.Context) {
 	turn := c.step.turn
 	c.result.CallID = c.info.CallID
+	c.observe(func(o registry.Observer) {
+		if o, ok := o.(contextObserver); ok {
+			ctx = cmp.Or(o.CallContext(ctx, c.info), ctx)
+		}
+	})
 	place, err := c.admit(ctx)
 	if err == nil {
 		defer place.leave()

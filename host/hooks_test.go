@@ -149,7 +149,7 @@ func TestObserversSeeEveryCallOfEverySourceFinishOnce(t *testing.T) {
 	})
 	start := j.starts[0]
 	same(t, []int{len(j.starts), start.History.Len()}, []int{7, 1})
-	same(t, start, registry.CallInfo{SessionID: "s", TurnID: "t", CallID: "core", Tool: nameOf("core"), History: start.History, Stores: step.Stores(),
+	same(t, start, registry.CallInfo{SessionID: "s", Owner: "core", TurnID: "t", CallID: "core", Tool: nameOf("core"), History: start.History, Stores: step.Stores(),
 		Payload: abi.Payload{Kind: abi.KindFunction, Text: "{}"}, Source: abi.Source{Kind: abi.SourceDirect}})
 }
 

@@ -21,6 +21,8 @@ import (
 type Config struct {
 	// ID names the conversation, and is random if empty.
 	ID string
+	// User says whose session it is, to observers.
+	User string
 	// History is what was said earlier, as Responses API items. Nothing in it runs.
 	History []json.RawMessage
 	// ThreadStore returns the store of the conversation with that id. By
@@ -69,7 +71,7 @@ var ErrEnded = errors.New("the turn has ended")
 
 // A Session is one conversation.
 type Session struct {
-	id        string
+	id, user  string
 	registry  *registry.Registry
 	observers []registry.Observer
 	items     []registry.ItemContributor
@@ -106,6 +108,7 @@ type Session struct {
 func NewSession(tools *registry.Registry, config Config) *Session {
 	s := &Session{
 		id:        cmp.Or(config.ID, newID("session")),
+		user:      config.User,
 		registry:  tools,
 		observers: tools.Observers(),
 		items:     tools.ItemContributors(),

@@ -98,6 +98,9 @@ func (i *Installer) Purge(ctx context.Context, name string) error {
 		s.removed = slices.DeleteFunc(s.removed, func(o owner) bool {
 			if o.Name == name {
 				err = errors.Join(err, storage.Purge(i.config.Home, o.ID), secretfile.Purge(i.config.Home, o.ID))
+				if i.config.PurgeStore != nil {
+					err = errors.Join(err, i.config.PurgeStore(ctx, o.ID))
+				}
 			}
 			return o.Name == name
 		})

@@ -46,6 +46,8 @@ type Config struct {
 	// Others, if set, returns the tools of the host's other extensions, by the
 	// extension's name. A plugin cannot take such a name, or their namespaces.
 	Others func() map[string][]registry.Name
+	// PurgeStore, if set, deletes what a plugin with that ID has stored outside the home.
+	PurgeStore func(ctx context.Context, id string) error
 }
 
 // An Installer manages the plugins of one home. It is safe for concurrent use.

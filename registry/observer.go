@@ -8,6 +8,12 @@ import (
 
 // An Observer is a lifecycle contributor: it sees every call and can change
 // none. Calls wait for it, and parallel ones reach it at the same time.
+//
+// One that times or traces calls may also have the method
+//
+//	CallContext(ctx context.Context, call CallInfo) context.Context
+//
+// which comes before all else, and returns the context for the rest of the call.
 type Observer interface {
 	// CallStarted comes after the pre-use hooks. A call that ends sooner has
 	// only a finish.
@@ -19,7 +25,11 @@ type Observer interface {
 // A CallInfo is what an [Observer] learns of a call.
 type CallInfo struct {
 	SessionID, TurnID, CallID string
-	Tool                      Name
+	// User is that of the session.
+	User string
+	Tool Name
+	// Owner is the tool's extension, or else its source. It is empty if there is no such tool.
+	Owner string
 	// Payload is the input, as the pre-use hooks left it.
 	Payload abi.Payload
 	Source  abi.Source

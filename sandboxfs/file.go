@@ -43,7 +43,7 @@ func (f *File) use(op string, do func(request) error) error {
 	switch err.(type) { //nolint:errorlint // made just above, so not wrapped
 	case *LimitError, *DeniedError:
 		if !f.internal {
-			f.fs.observe(r, err)
+			f.fs.observe(r, f.path, err)
 		}
 	}
 	if err == io.EOF { //nolint:errorlint // io.Reader returns it bare

@@ -80,6 +80,8 @@ type Event struct {
 	Path   string // as the caller spelled it
 	Access Access // what the operation needed
 	Err    error  // nil, a *DeniedError, a *LimitError, or the system's failure
+	// Resolved is the absolute path with no link in it, if the operation learned that.
+	Resolved string
 }
 
 // FS is a file system that enforces a [Config]. It is safe for concurrent use.
@@ -166,12 +168,17 @@ func (r request) wrap(err error) error {
 
 // at runs an operation on the place that r names, once the policy allows it.
 func (f *FS) at(r request, follow following, do func(*place) error) error {
-	return f.run(f.busy.RLocker(), r, func() error { return f.atName(r, follow, do) })
+	var resolved string
+	err := r.wrap(f.locked(f.busy.RLocker(), func() error {
+		return f.atName(r, follow, func(pl *place) error { resolved = pl.path; return do(pl) })
+	}))
+	f.observe(r, resolved, err)
+	return err
 }
 
 func (f *FS) run(lock sync.Locker, r request, do func() error) error {
 	err := r.wrap(f.locked(lock, do))
-	f.observe(r, err)
+	f.observe(r, "", err)
 	return err
 }
 
@@ -185,9 +192,9 @@ func (f *FS) locked(lock sync.Locker, do func() error) error {
 	return do()
 }
 
-func (f *FS) observe(r request, err error) {
+func (f *FS) observe(r request, resolved string, err error) {
 	if f.config.Observe != nil {
-		f.config.Observe(Event{Op: r.op, Path: r.name, Access: r.need.access(), Err: err})
+		f.config.Observe(Event{Op: r.op, Path: r.name, Access: r.need.access(), Err: err, Resolved: resolved})
 	}
 }
 

@@ -57,7 +57,7 @@ func (f *FS) mkdirAll(r request, path string, perm fs.FileMode) error {
 		if err := f.mkdirAll(r, parent(above), perm); err != nil {
 			return err
 		}
-		f.observe(request{r.op, parent(above), r.need}, nil)
+		f.observe(request{r.op, parent(above), r.need}, "", nil)
 		if err := f.interrupted(); err != nil {
 			return err
 		}

@@ -4,7 +4,9 @@ package sandboxfs
 
 import (
 	"os"
+	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -278,13 +280,15 @@ func TestADenialKeepsAGuestsPathAsText(t *testing.T) {
 }
 
 func TestObserveSeesEachOutcome(t *testing.T) {
-	w := newWorld(t, "ws/f")
+	w := newWorld(t, "ws/f", "ws/link -> f")
 	var events []Event
 	f := w.open(func(c *Config) { c.Observe = func(e Event) { events = append(events, e) } })
-	w.ok(f.Copy("f", "g", false))
+	w.ok(f.Copy("link", "g", false))
 	err := write(f, ".envrc")
-	if len(events) != 3 || events[0] != (Event{"copy", "f", Read, nil}) || events[1] != (Event{"copy", "g", Write, nil}) ||
-		events[2] != (Event{"write", ".envrc", Write, err}) {
+	for i := range events {
+		events[i].Resolved = path.Base(events[i].Resolved)
+	}
+	if !slices.Equal(events, []Event{{"copy", "link", Read, nil, "f"}, {"copy", "g", Write, nil, "g"}, {"write", ".envrc", Write, err, ".envrc"}}) {
 		t.Errorf("events: %v", events)
 	}
 }

@@ -48,12 +48,15 @@ func (f *FS) Link(from, to string) error {
 
 // between runs an operation on two places.
 func (f *FS) between(lock sync.Locker, source, target request, follow following, do func(old, fresh *place) error) error {
-	err := f.run(lock, source, func() error {
+	var from, to string
+	err := source.wrap(f.locked(lock, func() error {
 		return f.atName(source, follow, func(old *place) error {
-			return f.atName(target, follow, func(fresh *place) error { return source.wrap(do(old, fresh)) })
+			from = old.path
+			return f.atName(target, follow, func(fresh *place) error { to = fresh.path; return source.wrap(do(old, fresh)) })
 		})
-	})
-	f.observe(target, err)
+	}))
+	f.observe(source, from, err)
+	f.observe(target, to, err)
 	return err
 }
 

@@ -15,11 +15,15 @@ import (
 
 	"github.com/wasmhost/wasmhost"
 	"github.com/wasmhost/wasmhost/host/mcp"
+	"github.com/wasmhost/wasmhost/internal/metrics"
 	"github.com/wasmhost/wasmhost/sandboxfs"
 )
 
 // httpOptions are the flags of serve --http.
-type httpOptions struct{ address, certFile, keyFile string }
+type httpOptions struct {
+	address, certFile, keyFile string
+	metrics                    *metrics.Metrics
+}
 
 // hideKey keeps the key of TLS from guests, as it may lie in the workspace.
 func (o *httpOptions) hideKey(config *wasmhost.Config) error {
@@ -43,7 +47,7 @@ func (o *httpOptions) hostAndPort() (name, port string, err error) {
 	return cmp.Or(name, "127.0.0.1"), port, nil
 }
 
-func (o *httpOptions) serveHTTP(ctx context.Context, config wasmhost.Config, serve mcp.Config) error {
+func (o *httpOptions) serveHTTP(ctx context.Context, h *wasmhost.Host, config wasmhost.Config, serve mcp.Config) error {
 	name, port, err := o.hostAndPort()
 	if err != nil {
 		return err
@@ -74,7 +78,9 @@ func (o *httpOptions) serveHTTP(ctx context.Context, config wasmhost.Config, ser
 	if err != nil {
 		return err
 	}
-	mux.Handle("/mcp", handler)
+	mux.Handle("/mcp", o.metrics.Counting(handler))
+	mux.Handle("GET /metrics", handler.Guard(o.metrics.Handler()))
+	addProbes(ctx, mux, h)
 
 	listener, err := net.Listen("tcp", net.JoinHostPort(name, port))
 	if err != nil {

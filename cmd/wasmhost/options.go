@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -20,6 +21,7 @@ import (
 type options struct {
 	load, allow, set, secret, deny      []string
 	workspace, sandbox, timeout, memory string
+	audit                               string
 	trace                               bool
 	// skipBroken makes a module that --load cannot load a warning.
 	skipBroken bool
@@ -44,6 +46,7 @@ func (o *options) addSandboxFlags(flags *pflag.FlagSet) {
 func (o *options) addFlags(flags *pflag.FlagSet) {
 	o.addSandboxFlags(flags)
 	flags.StringArrayVar(&o.load, "load", nil, "load a .wasm `FILE`, or a folder of source (repeatable; with several, each\n--allow, --set and --secret starts with EXTENSION=)")
+	flags.StringVar(&o.audit, "audit", "", "append a line of JSON for each call to this `FILE`, or with - to stderr")
 	flags.StringArrayVar(&o.set, "set", nil, "give a setting, as `KEY=VALUE` (repeatable)")
 	flags.StringArrayVar(&o.secret, "secret", nil, "bind a secret to an environment variable, as `NAME=ENV_VAR` (repeatable)")
 }
@@ -97,6 +100,8 @@ func (o *options) config() (wasmhost.Config, error) {
 	userHome, _ := os.UserHomeDir()
 	config.Workspace = cmp.Or(o.workspace, wasmhost.InferWorkspace(".", userHome))
 	config.Sandbox = cmp.Or(sandboxfs.Preset(o.sandbox), config.Sandbox)
+	config.Store = cmp.Or(strings.TrimSpace(os.Getenv("WASMHOST_STORE")), config.Store)
+	config.Audit.File = cmp.Or(o.audit, config.Audit.File)
 	config.CodeMode = cmp.Or(o.codeMode, config.CodeMode)
 	config.Deny = append(config.Deny, o.deny...)
 

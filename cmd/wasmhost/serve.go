@@ -15,6 +15,8 @@ import (
 	"github.com/wasmhost/wasmhost"
 	"github.com/wasmhost/wasmhost/host"
 	"github.com/wasmhost/wasmhost/host/mcp"
+	"github.com/wasmhost/wasmhost/internal/metrics"
+	"github.com/wasmhost/wasmhost/registry"
 )
 
 type serveOptions struct {
@@ -33,7 +35,8 @@ func serveCommand() *cobra.Command {
 			"Without --workspace, tools work in CLAUDE_PROJECT_DIR, else in the first root of a\n" +
 			"client on stdio, else in the current folder.\n\n" +
 			"Over HTTP every caller needs a bearer token: WASMHOST_TOKEN, those of [serve.tokens]\n" +
-			"in config.toml, or else one that is made and shown at the first start.",
+			"in config.toml, or else one that is made and shown at the first start. /metrics needs\n" +
+			"one too; /healthz and /readyz do not.",
 		Example: `  claude mcp add wasmhost -- wasmhost serve
   wasmhost serve --load ./guests/editor --allow write --only 'editor.*' --watch
   wasmhost serve --http :8080`,
@@ -61,6 +64,10 @@ func (o *serveOptions) serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if o.address != "" {
+		o.metrics = metrics.New()
+		config.Register = func(builder *registry.Builder) { builder.Observers(o.metrics) }
+	}
 	// The host opens beside the handshake, which must not wait for a build.
 	ctx, stop := context.WithCancel(ctx)
 	open := sync.OnceValues(func() (*wasmhost.Host, error) { return o.openWith(ctx, config, "") })
@@ -78,21 +85,21 @@ func (o *serveOptions) serve(ctx context.Context) error {
 		}
 	})
 	server := config.Serve
-	server.Open = func(user string, session host.Config) (*host.Session, error) {
+	server.Open = func(session host.Config) (*host.Session, error) {
 		h, err := open()
 		if err != nil {
 			return nil, err
 		}
 		session.Events = printEvent
-		return h.NewMCPSession(user, session)
+		return h.NewMCPSession(session)
 	}
 
 	if o.address == "" {
 		// A client that has gone is then an error of a write, and not the program's death.
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 		err = mcp.Serve(ctx, server, os.Stdin, os.Stdout)
-	} else if _, err = open(); err == nil {
-		err = o.serveHTTP(ctx, config, server)
+	} else if h, openErr := open(); openErr == nil {
+		err = o.serveHTTP(ctx, h, config, server)
 	}
 	h, openErr := open()
 	stop()

@@ -45,7 +45,7 @@ func must(t *testing.T, err error) {
 func newServed(t *testing.T, home string, args ...string) served {
 	s := served{exec.Command("wasmhost", append([]string{"serve"}, args...)...), t, make(chan string, 100)}
 	s.Dir = t.TempDir()
-	s.Env = append(s.Environ(), "WASMHOST_HOME="+home, "WASMHOST_CACHE="+testguest.CacheDir(), "WASMHOST_TOKEN=", "CLAUDE_PROJECT_DIR=", "OPENAI_API_KEY=")
+	s.Env = append(s.Environ(), "WASMHOST_HOME="+home, "WASMHOST_CACHE="+testguest.CacheDir(), "WASMHOST_TOKEN=", "WASMHOST_STORE=", "CLAUDE_PROJECT_DIR=", "OPENAI_API_KEY=")
 	reader, writer, err := os.Pipe()
 	must(t, err)
 	s.Stderr = writer
@@ -57,7 +57,7 @@ func newServed(t *testing.T, home string, args ...string) served {
 	}()
 	t.Cleanup(func() {
 		if writer.Close(); s.Process != nil {
-			s.Process.Kill()
+			_ = s.Process.Kill()
 		}
 	})
 	return s

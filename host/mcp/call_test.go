@@ -125,10 +125,10 @@ func TestTheFirstRootIsTheWorkspaceOnStreamsOnly(t *testing.T) {
 		project := filepath.Join(t.TempDir(), "my café")
 		opened := make(chan string, 10)
 		w.config.Workspace = func(root string) string { return root }
-		w.config.Open = func(user string, config host.Config) (*host.Session, error) {
+		w.config.Open = func(config host.Config) (*host.Session, error) {
 			opened <- config.Workspace
 			config.Workspace = ""
-			return w.host.NewMCPSession(user, config)
+			return w.host.NewMCPSession(config)
 		}
 		client := goClient(nil)
 		client.AddRoots(&sdk.Root{URI: (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(project), "/")}).String()}, &sdk.Root{URI: "file:///~second"})

@@ -20,11 +20,10 @@ import (
 
 // A Config describes a server. Only Open must be set.
 type Config struct {
-	// Open opens a session, at a client's first need of one. The user is a key
-	// of Tokens, or empty on streams. The server has filled in the config's
-	// Client, Core, Withhold and Workspace, to which Open may add. The server
-	// closes the session.
-	Open func(user string, config host.Config) (*host.Session, error)
+	// Open opens a session, at a client's first need of one. The server has filled
+	// in the config's ID, Client, Core, Withhold and Workspace, and its User with a
+	// key of Tokens, or none on streams. The server closes the session.
+	Open func(host.Config) (*host.Session, error)
 	// Turn describes a session's turn, which lasts as long as the session.
 	Turn host.TurnConfig
 	// Version is what the server tells clients of itself.

@@ -29,6 +29,7 @@ const (
 // the sessionless one it has one, which any replica opens for itself.
 type Handler struct {
 	config         *Config
+	guard          *guard
 	guarded        http.Handler
 	calls, streams *gate
 	sessions       *sessions
@@ -48,7 +49,7 @@ func NewHandler(config Config) (*Handler, error) {
 	}
 	stopping, stop := context.WithCancel(context.Background())
 	h := &Handler{
-		config: completed, stop: stop, sessions: newSessions(stopping, completed),
+		config: completed, guard: guard, stop: stop, sessions: newSessions(stopping, completed),
 		calls: newCallGate(completed), streams: newGate(completed.MaxSessions, "open streams", "serve.max_sessions"),
 	}
 	h.guarded = guard.wrap(http.HandlerFunc(h.serve))
@@ -65,6 +66,9 @@ func (h *Handler) Close() error {
 	defer h.sessions.endAll()
 	return h.calls.drain(draining)
 }
+
+// Guard puts another handler behind the same checks of Host, Origin and token.
+func (h *Handler) Guard(next http.Handler) http.Handler { return h.guard.wrap(next) }
 
 // ServeHTTP implements [http.Handler].
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) { h.guarded.ServeHTTP(w, r) }

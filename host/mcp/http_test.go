@@ -217,8 +217,8 @@ func TestAnIdleSessionExpiresAndABusyOneDoesNot(t *testing.T) {
 	w := newWorld(t)
 	opened := make(chan *host.Session, 1)
 	w.config.SessionTimeout = 20 * time.Millisecond
-	w.config.Open = func(user string, config host.Config) (*host.Session, error) {
-		session, err := w.host.NewMCPSession(user, config)
+	w.config.Open = func(config host.Config) (*host.Session, error) {
+		session, err := w.host.NewMCPSession(config)
 		opened <- session
 		return session, err
 	}

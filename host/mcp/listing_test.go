@@ -23,7 +23,7 @@ var onStdio = way{"stdio", newProtocol}
 
 func TestTheListIsTheFlatViewAndTheTwoToolsThatReachTheRest(t *testing.T) {
 	everyWay(t, func(t *testing.T, w *world, via way) {
-		session, err := w.host.NewMCPSession("", host.Config{})
+		session, err := w.host.NewMCPSession(host.Config{})
 		noError(t, err)
 		defer session.Close()
 		step, err := session.StartTurn(host.TurnConfig{}).NextStep(t.Context())
@@ -144,9 +144,9 @@ func TestExecAndCallToolCarryTheHintsOfWhatOnlyScriptsReach(t *testing.T) {
 	w := newWorld(t)
 	w.add(saying("post", "posted").With(registry.Traits{Exposure: abi.ExposureCodeModeOnly, ReadOnly: true, Network: true}))
 	w.config.Only = []string{"post"}
-	w.config.Open = func(user string, config host.Config) (*host.Session, error) {
+	w.config.Open = func(config host.Config) (*host.Session, error) {
 		config.Core = append(config.Core, saying("exec", "ran").With(registry.Traits{ReadOnly: true}), saying("wait", "waited"))
-		return w.host.NewMCPSession(user, config)
+		return w.host.NewMCPSession(config)
 	}
 	tools := w.connect(t, onStdio, nil).tools()
 	for _, name := range []string{"exec", "wait", "call_tool"} {
@@ -213,7 +213,7 @@ func TestAToolSetThatChangesBetweenRequestsIsAnnounced(t *testing.T) {
 
 func TestASessionThatCannotOpenIsAnErrorOfTheRequest(t *testing.T) {
 	w := newWorld(t)
-	w.config.Open = func(string, host.Config) (*host.Session, error) { return nil, errors.New("no room") }
+	w.config.Open = func(host.Config) (*host.Session, error) { return nil, errors.New("no room") }
 	_, err := w.connect(t, onStdio, nil).ListTools(t.Context(), nil)
 	errorHas(t, err, "no room")
 }

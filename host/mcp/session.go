@@ -25,6 +25,8 @@ const replanEvery = time.Second
 type session struct {
 	config *Config
 	user   string
+	// thread names the conversation, unless any new name will do.
+	thread string
 	server *sdk.Server
 	// stopping ends when no answer to a question can come any more.
 	stopping context.Context
@@ -93,14 +95,17 @@ func (s *session) currentTurn(peer *sdk.ServerSession, ended *host.Turn) (*host.
 		}
 		return s.turn, nil
 	}
-	config := host.Config{Client: host.Client{Ask: s.ask}, Core: []registry.Contributor{doorTools}, Withhold: s.config.withhold}
+	config := host.Config{
+		ID: s.thread, User: s.user,
+		Client: host.Client{Ask: s.ask}, Core: []registry.Contributor{doorTools}, Withhold: s.config.withhold,
+	}
 	if client := peer.InitializeParams(); client != nil && client.ClientInfo != nil {
 		config.Client.Name = client.ClientInfo.Name
 	}
 	if s.config.Workspace != nil {
 		config.Workspace = s.config.Workspace(s.root)
 	}
-	opened, err := s.config.Open(s.user, config)
+	opened, err := s.config.Open(config)
 	if err != nil {
 		return nil, err
 	}

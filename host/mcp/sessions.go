@@ -77,6 +77,9 @@ func (t *sessions) use(user string, header http.Header, initializes bool) (*http
 
 func (t *sessions) start(key sessionKey) *httpSession {
 	s := &httpSession{session: newSession(t.stopping, t.config, key.user, key.id), key: key}
+	if key.id == "" {
+		s.thread = "user_" + key.user // the same on every replica
+	}
 	// The guard has checked Host, and the handler the size.
 	s.handler = sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return s.server }, &sdk.StreamableHTTPOptions{
 		Stateless: key.id == "", PropagateRequestCancellation: true, DisableLocalhostProtection: true, MaxRequestBodyBytes: -1,

@@ -38,8 +38,8 @@ func (v *invocation) fileSystem(ctx context.Context, id string) (*sandboxfs.FS, 
 	if cache := x.module.engine.cacheDir; cache != "" && !slices.Contains(config.Context.Forbidden, cache) {
 		config.Context.Forbidden = append(slices.Clip(config.Context.Forbidden), cache)
 	}
-	if x.trace != nil {
-		config.Observe = func(e sandboxfs.Event) { v.trace(e.Op, e.Path, string(e.Access)+":"+e.Path, e.Err) }
+	if x.trace != nil || v.audit != nil {
+		config.Observe = v.observeFile
 	}
 	files, err := sandboxfs.New(ctx, config)
 	if err != nil {

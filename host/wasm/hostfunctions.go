@@ -146,7 +146,7 @@ func (v *invocation) http(ctx context.Context, request *abi.HTTPRequest) (abi.Me
 func (v *invocation) send(ctx context.Context, request *abi.HTTPRequest) (abi.HTTPResponse, error) {
 	x := v.extension
 	policy := broker.Policy{
-		Net: x.access.net, Secrets: x.access.secrets, MaxBody: x.limits.Message, Hint: x.howToGrant, Observe: v.trace,
+		Net: x.access.net, Secrets: x.access.secrets, MaxBody: x.limits.Message, Hint: x.howToGrant, Observe: v.observeRequest,
 	}
 	return x.module.engine.broker.Do(ctx, &policy, *request)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/wasmhost/wasmhost/abi"
+	"github.com/wasmhost/wasmhost/internal/audit"
 	"github.com/wasmhost/wasmhost/internal/sandbox"
 	"github.com/wasmhost/wasmhost/internal/wasi"
 	"github.com/wasmhost/wasmhost/registry"
@@ -35,6 +36,7 @@ type invocation struct {
 	emitted  emitted
 	refusals []string
 	tally    *tally
+	audit    *audit.Record
 }
 
 // ask runs an export that has an answer.
@@ -65,6 +67,7 @@ func (v *invocation) run(ctx context.Context, start sandbox.Start, call *sandbox
 	x := v.extension
 	v.log.open(v.call, x.limits.Log)
 	v.startTally(call)
+	v.startAudit(ctx)
 	defer v.close()
 	call.Begin = func(ctx context.Context) (err error) {
 		call.World.Files, err = v.fileSystem(ctx, "")
@@ -126,18 +129,4 @@ func (v *invocation) withRefusals(err error) error {
 		}
 	}
 	return err
-}
-
-func (v *invocation) trace(operation, target, grant string, err error) {
-	if v.extension.trace == nil {
-		return
-	}
-	trace := Trace{Operation: operation, Target: target, Grant: grant, Err: err, Denied: err != nil && codeOf(err) == abi.CodeDenied}
-	if v.call != nil {
-		trace.CallID = v.call.CallID
-	}
-	if v.tally != nil {
-		v.tally.add(trace)
-	}
-	v.extension.trace(trace)
 }

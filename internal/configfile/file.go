@@ -13,7 +13,12 @@ const Version = 1
 type File struct {
 	Version   int        `toml:"version"`
 	WebSearch SearchMode `toml:"web_search"`
-	Features  struct {
+	Store     string     `toml:"store"`
+	Audit     struct {
+		File      string `toml:"file"`
+		Arguments bool   `toml:"arguments"`
+	} `toml:"audit"`
+	Features struct {
 		ImageGeneration     bool `toml:"image_generation"`
 		StandaloneWebSearch bool `toml:"standalone_web_search"`
 		ToolSuggest         bool `toml:"tool_suggest"`

@@ -146,11 +146,11 @@ func TestCodeModeAndReviewersNeverReachTheTools(t *testing.T) {
 func TestOverHTTPTheToolsAreOffUnlessConfigured(t *testing.T) {
 	w := newWorld(t).stock("lint")
 	a := w.open()
-	a.join(a.host.NewMCPSession("", host.Config{})).offers(list, request)
-	a.join(a.host.NewMCPSession("ann", host.Config{})).offers()
+	a.join(a.host.NewMCPSession(host.Config{})).offers(list, request)
+	a.join(a.host.NewMCPSession(host.Config{User: "ann"})).offers()
 	has(t, a.explain(request), "off over HTTP", "tool_suggest.over_http")
 	a = w.configure("tool_suggest.over_http = true").open()
-	a.join(a.host.NewMCPSession("ann", host.Config{})).offers(list, request)
+	a.join(a.host.NewMCPSession(host.Config{User: "ann"})).offers(list, request)
 }
 
 func TestStepsAskNoServerWhileTheListsAreFresh(t *testing.T) {
