@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"github.com/wasmhost/wasmhost/abi"
-	"github.com/wasmhost/wasmhost/host/mcp"
 	"github.com/wasmhost/wasmhost/internal/configfile"
 	"github.com/wasmhost/wasmhost/internal/secretfile"
+	"github.com/wasmhost/wasmhost/internal/upstream"
 )
 
 // An MCPServer is a source of tools that runs outside the sandbox. It has either
@@ -42,9 +42,12 @@ type MCPServer struct {
 	Token    func(context.Context) (string, error)
 	TokenEnv string
 
-	// These are as in [mcp.Upstream].
-	Exposure                abi.Exposure
-	Parallel                bool
+	// Exposure is that of all its tools, by default direct.
+	Exposure abi.Exposure
+	// Parallel lets its calls run beside others of their session.
+	Parallel bool
+	// StartupTimeout bounds connecting and listing the tools, by default to
+	// 10 seconds. Timeout bounds a call, by default to 60.
 	StartupTimeout, Timeout time.Duration
 }
 
@@ -59,8 +62,8 @@ var minimalEnv = []string{
 // secretsID has the URL, so that a token goes only to the address that it was stored for.
 func (s MCPServer) secretsID() string { return "mcp:" + cmp.Or(s.URL, s.Name) }
 
-func (s MCPServer) upstream() mcp.Upstream {
-	return mcp.Upstream{Name: s.Name, Command: s.Command, Args: s.Args, Dir: s.Dir, URL: s.URL,
+func (s MCPServer) upstream() upstream.Server {
+	return upstream.Server{Name: s.Name, Command: s.Command, Args: s.Args, Dir: s.Dir, URL: s.URL,
 		Exposure: s.Exposure, Parallel: s.Parallel, StartupTimeout: s.StartupTimeout, Timeout: s.Timeout}
 }
 
@@ -98,7 +101,7 @@ func (h *Host) AddMCPServer(server MCPServer) error {
 	return nil
 }
 
-func (h *Host) upstreamOf(server MCPServer) mcp.Upstream {
+func (h *Host) upstreamOf(server MCPServer) upstream.Server {
 	upstream := server.upstream()
 	upstream.Proxy, upstream.RootCAs = h.config.Engine.Network.Proxy, h.config.Engine.Network.RootCAs
 	if _, err := os.Stat(h.config.Home); err == nil {

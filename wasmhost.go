@@ -27,6 +27,7 @@ import (
 	"github.com/wasmhost/wasmhost/internal/audit"
 	"github.com/wasmhost/wasmhost/internal/redisstore"
 	"github.com/wasmhost/wasmhost/internal/toolsuggest"
+	"github.com/wasmhost/wasmhost/internal/upstream"
 	"github.com/wasmhost/wasmhost/registry"
 	"github.com/wasmhost/wasmhost/sandboxfs"
 )
@@ -109,7 +110,7 @@ type Host struct {
 	redis    *redisstore.Server
 	// forbidden has the paths that no guest may touch.
 	forbidden []string
-	upstreams mcp.Upstreams
+	upstreams upstream.Set
 	suggester *toolsuggest.Suggester
 	// These are in the order in which they register.
 	builtIn wasm.Set

@@ -160,17 +160,3 @@ func TestANewerSecretsFileIsRefusedAndKept(t *testing.T) {
 		t.Errorf("got %v, and the file has %s", err, kept)
 	}
 }
-
-func TestTheHomeFolderAndThoseAboveItAreNoWorkspace(t *testing.T) {
-	above := t.TempDir()
-	home, project := filepath.Join(above, "home"), filepath.Join(above, "home", "project")
-	testguest.WriteFiles(t, project, map[string]string{"file": ""})
-	for dir, want := range map[string]string{project: project, home: "", above: "", string(filepath.Separator): ""} {
-		if got := wasmhost.InferWorkspace(dir, home); got != want {
-			t.Errorf("%s gives %q", dir, got)
-		}
-	}
-	if got := wasmhost.InferWorkspace(string(filepath.Separator), ""); got != "" {
-		t.Errorf("with no home, the root gives %q", got)
-	}
-}

@@ -24,8 +24,8 @@ const (
 	PostToolUse HookEvent = "PostToolUse" // after a successful output
 )
 
-// DefaultHookTimeout is how long a hook may take, unless it says otherwise.
-const DefaultHookTimeout = time.Minute
+// defaultHookTimeout is how long a hook may take, unless it says otherwise.
+const defaultHookTimeout = time.Minute
 
 // A Hook is a policy that runs before or after calls.
 type Hook struct {
@@ -34,7 +34,8 @@ type Hook struct {
 	// nil, the hook runs for all.
 	Matcher *regexp.Regexp
 	// Custom asks for custom payloads too, as {"input": text}.
-	Custom  bool
+	Custom bool
+	// Timeout is a minute by default.
 	Timeout time.Duration
 	// Run decides. If it fails, panics or times out before a call, the call is
 	// blocked. After a call, that is a warning and the output stands.
@@ -180,7 +181,7 @@ func (c *call) hookInput(event HookEvent) HookInput {
 }
 
 func (h Hook) run(ctx context.Context, input HookInput) (HookDecision, error) {
-	timeout := cmp.Or(h.Timeout, DefaultHookTimeout)
+	timeout := cmp.Or(h.Timeout, defaultHookTimeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("it timed out after %v", timeout))
 	defer cancel()
 	decision, err := supervise(ctx, h.stopsOnCancel, func() (HookDecision, error) { return h.Run(ctx, input) })

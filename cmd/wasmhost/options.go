@@ -98,7 +98,7 @@ func (o *options) config() (wasmhost.Config, error) {
 		config.Trace = printTrace
 	}
 	userHome, _ := os.UserHomeDir()
-	config.Workspace = cmp.Or(o.workspace, wasmhost.InferWorkspace(".", userHome))
+	config.Workspace = cmp.Or(o.workspace, inferWorkspace(".", userHome))
 	config.Sandbox = cmp.Or(sandboxfs.Preset(o.sandbox), config.Sandbox)
 	config.Store = cmp.Or(strings.TrimSpace(os.Getenv("WASMHOST_STORE")), config.Store)
 	config.Audit.File = cmp.Or(o.audit, config.Audit.File)

@@ -137,10 +137,10 @@ func (o *serveOptions) serveConfig() (config wasmhost.Config, err error) {
 	switch project := os.Getenv("CLAUDE_PROJECT_DIR"); {
 	case o.workspace != "":
 	case project != "":
-		config.Workspace = wasmhost.InferWorkspace(project, userHome)
+		config.Workspace = inferWorkspace(project, userHome)
 	case o.address == "":
 		config.Workspace = ""
-		config.Serve.Workspace = func(root string) string { return wasmhost.InferWorkspace(cmp.Or(root, "."), userHome) }
+		config.Serve.Workspace = func(root string) string { return inferWorkspace(cmp.Or(root, "."), userHome) }
 	}
 	return config, o.hideKey(&config)
 }

@@ -1,5 +1,4 @@
-// Package mcp serves a host's tools to clients of the Model Context Protocol,
-// and takes tools from other MCP servers.
+// Package mcp serves a host's tools to clients of the Model Context Protocol.
 //
 // [Serve] talks to one client on a pair of streams, and a [Handler] to many over
 // Streamable HTTP. Both speak the 2026-07-28 protocol and the older ones, and

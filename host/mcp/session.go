@@ -10,6 +10,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/wasmhost/wasmhost/host"
+	"github.com/wasmhost/wasmhost/internal/upstream"
 	"github.com/wasmhost/wasmhost/registry"
 )
 
@@ -117,7 +118,7 @@ func (s *session) currentTurn(peer *sdk.ServerSession, ended *host.Turn) (*host.
 // nextStep plans the step of one request. A fatal error of a tool ends a turn
 // but not the client's connection, so then there is a new one.
 func (s *session) nextStep(ctx context.Context, peer *sdk.ServerSession) (*host.Step, error) {
-	ctx = context.WithValue(ctx, impatientKey{}, true)
+	ctx = upstream.Impatient(ctx)
 	var ended *host.Turn
 	for {
 		turn, err := s.currentTurn(peer, ended)

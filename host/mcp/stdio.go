@@ -63,7 +63,7 @@ func Serve(ctx context.Context, config Config, in io.Reader, out io.Writer) erro
 		err = aborted
 	}
 	s.close()
-	conn.Close()
+	_ = conn.Close()
 	// The last answer may still be on its way, to a client that may never read it.
 	ended := make(chan error, 1)
 	go func() { ended <- peer.Wait() }()

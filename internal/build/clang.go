@@ -28,7 +28,8 @@ func buildC(ctx context.Context, dir string) ([]byte, error) {
 	}
 	defer os.RemoveAll(scratch)
 	output := filepath.Join(scratch, "guest.wasm")
-	flags := []string{"--target=wasm32-wasi", "-mexec-model=reactor", "-O2", "-o", output}
+	// By default the stack is 64 KiB, and overflows into the guest's data instead of trapping.
+	flags := []string{"--target=wasm32-wasi", "-mexec-model=reactor", "-O2", "-Wl,-z,stack-size=1048576,--stack-first", "-o", output}
 	args := slices.Clone(flags)
 	for _, name := range sources {
 		args = append(args, "./"+name) // a name may start like a flag

@@ -1,4 +1,4 @@
-package mcp_test
+package upstream_test
 
 import (
 	"context"
@@ -14,8 +14,8 @@ import (
 
 	"github.com/wasmhost/wasmhost/abi"
 	"github.com/wasmhost/wasmhost/host"
-	"github.com/wasmhost/wasmhost/host/mcp"
 	"github.com/wasmhost/wasmhost/internal/testupstream"
+	"github.com/wasmhost/wasmhost/internal/upstream"
 	"github.com/wasmhost/wasmhost/registry"
 )
 
@@ -23,14 +23,14 @@ func init() { testupstream.Main() }
 
 // An upstreamUser is a turn whose tools are those of some servers.
 type upstreamUser struct {
-	*mcp.Upstreams
+	*upstream.Set
 	t    *testing.T
 	turn *host.Turn
 }
 
-func useUpstreams(t *testing.T, servers ...mcp.Upstream) upstreamUser {
+func useUpstreams(t *testing.T, servers ...upstream.Server) upstreamUser {
 	t.Helper()
-	u := upstreamUser{Upstreams: new(mcp.Upstreams), t: t}
+	u := upstreamUser{Set: new(upstream.Set), t: t}
 	for _, server := range servers {
 		if server.StartupTimeout == 0 {
 			server.StartupTimeout = time.Minute
@@ -39,7 +39,7 @@ func useUpstreams(t *testing.T, servers ...mcp.Upstream) upstreamUser {
 			t.Fatal(err)
 		}
 	}
-	session := host.NewSession(registry.NewBuilder().MCPTools(u.Upstreams).Build(), host.Config{})
+	session := host.NewSession(registry.NewBuilder().MCPTools(u.Set).Build(), host.Config{})
 	t.Cleanup(func() { session.Close(); u.Close() })
 	u.turn = session.StartTurn(host.TurnConfig{ID: "turn-1", Model: "modèle", ReasoningEffort: "high"})
 	return u
@@ -92,24 +92,24 @@ func (u upstreamUser) explains(tool string, wants ...string) string {
 	return why
 }
 
-func childUpstream(name, mode string) mcp.Upstream {
+func childUpstream(name, mode string) upstream.Server {
 	program, _ := os.Executable()
-	return mcp.Upstream{Name: name, Command: program, Args: []string{testupstream.Flag, mode}}
+	return upstream.Server{Name: name, Command: program, Args: []string{testupstream.Flag, mode}}
 }
 
-func httpUpstream(t *testing.T, server *sdk.Server, sessions bool) mcp.Upstream {
-	return mcp.Upstream{Name: "s", URL: testupstream.Listen(t, testupstream.Handler(server, sessions, ""))}
+func httpUpstream(t *testing.T, server *sdk.Server, sessions bool) upstream.Server {
+	return upstream.Server{Name: "s", URL: testupstream.Listen(t, testupstream.Handler(server, sessions, ""))}
 }
 
 // overEachUpstream runs a test with the fixture as the server "s".
-func overEachUpstream(t *testing.T, test func(*testing.T, mcp.Upstream)) {
+func overEachUpstream(t *testing.T, test func(*testing.T, upstream.Server)) {
 	t.Run("stdio", func(t *testing.T) { test(t, childUpstream("s", "plain")) })
 	t.Run("http", func(t *testing.T) { test(t, httpUpstream(t, testupstream.New(), false)) })
 	t.Run("http with sessions", func(t *testing.T) { test(t, httpUpstream(t, testupstream.New(), true)) })
 }
 
 func TestUpstreamToolsKeepTheirSchemasAndLoseTheirHints(t *testing.T) {
-	overEachUpstream(t, func(t *testing.T, server mcp.Upstream) {
+	overEachUpstream(t, func(t *testing.T, server upstream.Server) {
 		u := useUpstreams(t, server)
 		tool, err := u.step().Plan().Resolve("s.sad") // on the last page
 		if err != nil {
@@ -127,7 +127,7 @@ func TestUpstreamToolsKeepTheirSchemasAndLoseTheirHints(t *testing.T) {
 }
 
 func TestUpstreamResultsBecomeOutputs(t *testing.T) {
-	overEachUpstream(t, func(t *testing.T, server mcp.Upstream) {
+	overEachUpstream(t, func(t *testing.T, server upstream.Server) {
 		u := useUpstreams(t, server)
 		text := func(text string) abi.Part { return abi.Part{Type: abi.PartText, Text: text} }
 		want := registry.Output{Value: json.RawMessage(`{"z":9007199254740993,"a":1}`), Content: []abi.Part{
@@ -149,7 +149,7 @@ func TestUpstreamResultsBecomeOutputs(t *testing.T) {
 }
 
 func TestUpstreamProgressAndLogsComeBeforeTheOutput(t *testing.T) {
-	overEachUpstream(t, func(t *testing.T, server mcp.Upstream) {
+	overEachUpstream(t, func(t *testing.T, server upstream.Server) {
 		u := useUpstreams(t, server)
 		for range 20 {
 			var heard []string
@@ -181,7 +181,7 @@ func (u upstreamUser) hang(events func(registry.Event)) (cancel func() host.Resu
 }
 
 func TestUpstreamHearsOfACancellationAndOfNoOtherCallsNews(t *testing.T) {
-	overEachUpstream(t, func(t *testing.T, server mcp.Upstream) {
+	overEachUpstream(t, func(t *testing.T, server upstream.Server) {
 		server.Parallel = true
 		u := useUpstreams(t, server)
 		cancel := u.hang(func(e registry.Event) { t.Errorf("another call's event arrived: %+v", e) })
@@ -194,7 +194,7 @@ func TestUpstreamHearsOfACancellationAndOfNoOtherCallsNews(t *testing.T) {
 }
 
 func TestUpstreamChangesOfToolsReachALaterStep(t *testing.T) {
-	overEachUpstream(t, func(t *testing.T, server mcp.Upstream) {
+	overEachUpstream(t, func(t *testing.T, server upstream.Server) {
 		u := useUpstreams(t, server)
 		before := u.step()
 		u.expect("s__grow", "", "done")

@@ -1,4 +1,4 @@
-package mcp_test
+package upstream_test
 
 import (
 	"context"
@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/wasmhost/wasmhost/host/mcp"
 	"github.com/wasmhost/wasmhost/internal/testupstream"
+	"github.com/wasmhost/wasmhost/internal/upstream"
 	"github.com/wasmhost/wasmhost/registry"
 )
 
@@ -26,9 +26,9 @@ func TestUpstreamsThatFailCostOnlyTheirOwnToolsAndSayWhy(t *testing.T) {
 	mute.StartupTimeout = 100 * time.Millisecond
 	crash.SecretEnv = func(context.Context) (map[string]string, error) { return map[string]string{"KEY": "hunter2"}, nil }
 	u := useUpstreams(t, mute, crash, childUpstream("chatty", "chatty"),
-		mcp.Upstream{Name: "absent", Command: "wasmhost-no-such-program"},
-		mcp.Upstream{Name: "gone", URL: gone.URL + "/mcp?key=hunter2"},
-		mcp.Upstream{Name: "web", URL: testupstream.Listen(t, http.NotFoundHandler())},
+		upstream.Server{Name: "absent", Command: "wasmhost-no-such-program"},
+		upstream.Server{Name: "gone", URL: gone.URL + "/mcp?key=hunter2"},
+		upstream.Server{Name: "web", URL: testupstream.Listen(t, http.NotFoundHandler())},
 		childUpstream("s", "plain"))
 	u.expect("s__echo", `{"a":"b"}`, `{"a":"b"}`)
 	why := u.explains("mute.echo", "mute is down: it did not list its tools within 100ms (startup_timeout)",
@@ -53,7 +53,7 @@ func TestUpstreamThatHangsDelaysOnlyTheFirstStepAndIsTriedAgain(t *testing.T) {
 	}))
 	// The second attempt stays under way for as long as the test likes.
 	second, proceed := make(chan struct{}), make(chan struct{})
-	u := useUpstreams(t, mcp.Upstream{Name: "s", URL: url, StartupTimeout: time.Second, Token: func(context.Context) (string, error) {
+	u := useUpstreams(t, upstream.Server{Name: "s", URL: url, StartupTimeout: time.Second, Token: func(context.Context) (string, error) {
 		if attempts.Add(1) == 2 {
 			close(second)
 			<-proceed
@@ -71,7 +71,7 @@ func TestUpstreamThatHangsDelaysOnlyTheFirstStepAndIsTriedAgain(t *testing.T) {
 func TestUpstreamRetriesBackOff(t *testing.T) {
 	t.Parallel()
 	attempts := make(chan time.Time, 100)
-	u := useUpstreams(t, mcp.Upstream{Name: "s", URL: testupstream.Listen(t, http.NotFoundHandler()), Token: func(context.Context) (string, error) {
+	u := useUpstreams(t, upstream.Server{Name: "s", URL: testupstream.Listen(t, http.NotFoundHandler()), Token: func(context.Context) (string, error) {
 		attempts <- time.Now()
 		return "", nil
 	}})
@@ -98,7 +98,7 @@ func TestUpstreamThatDiesFailsItsCallAndIsStartedAgain(t *testing.T) {
 
 func TestUpstreamThatGoesAwayLosesItsToolsAndIsExplained(t *testing.T) {
 	server := httptest.NewServer(testupstream.Handler(testupstream.New(), false, ""))
-	u := useUpstreams(t, mcp.Upstream{Name: "s", URL: server.URL})
+	u := useUpstreams(t, upstream.Server{Name: "s", URL: server.URL})
 	step := u.step()
 	server.Listener.Close()
 	server.CloseClientConnections()
@@ -124,15 +124,15 @@ func TestUpstreamCallsHaveATimeLimit(t *testing.T) {
 }
 
 func TestUpstreamResultsHaveASizeLimit(t *testing.T) {
-	overEachUpstream(t, func(t *testing.T, server mcp.Upstream) {
+	overEachUpstream(t, func(t *testing.T, server upstream.Server) {
 		useUpstreams(t, server).expect("s__huge", "", "more than 32 MiB")
 	})
 }
 
 func TestUpstreamTokenIsSentAndNeverShows(t *testing.T) {
 	url := testupstream.Listen(t, testupstream.Handler(testupstream.New(), true, "hunter2"))
-	u := useUpstreams(t, mcp.Upstream{Name: "s", URL: url, Token: upstreamToken("hunter2")},
-		mcp.Upstream{Name: "none", URL: url}, mcp.Upstream{Name: "wrong", URL: url, Token: upstreamToken("other")})
+	u := useUpstreams(t, upstream.Server{Name: "s", URL: url, Token: upstreamToken("hunter2")},
+		upstream.Server{Name: "none", URL: url}, upstream.Server{Name: "wrong", URL: url, Token: upstreamToken("other")})
 	u.expect("s__header", "", "Bearer REDACTED")
 	u.explains("none.echo", "`wasmhost secret set none TOKEN`", "wrong is down: it refused its token")
 }
@@ -140,7 +140,7 @@ func TestUpstreamTokenIsSentAndNeverShows(t *testing.T) {
 func TestUpstreamTokenFollowsNoRedirect(t *testing.T) {
 	target := testupstream.Listen(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the redirect was followed") }))
 	url := testupstream.Listen(t, http.RedirectHandler(target+"/?t=hunter2", http.StatusTemporaryRedirect))
-	useUpstreams(t, mcp.Upstream{Name: "s", URL: url, Token: upstreamToken("hunter2")}).explains("s.echo", "redirects to", "t=REDACTED")
+	useUpstreams(t, upstream.Server{Name: "s", URL: url, Token: upstreamToken("hunter2")}).explains("s.echo", "redirects to", "t=REDACTED")
 }
 
 func TestUpstreamTokenNeedsTLSOffThisMachine(t *testing.T) {
@@ -148,6 +148,6 @@ func TestUpstreamTokenNeedsTLSOffThisMachine(t *testing.T) {
 	proxy := httptest.NewRequest(http.MethodGet, testupstream.Listen(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
 		t.Error("a request was sent")
 	})), nil).URL
-	server := mcp.Upstream{Name: "s", URL: "http://mcp.invalid/", Proxy: proxy, Token: upstreamToken("hunter2")}
+	server := upstream.Server{Name: "s", URL: "http://mcp.invalid/", Proxy: proxy, Token: upstreamToken("hunter2")}
 	useUpstreams(t, server).explains("s.echo", "unencrypted")
 }

@@ -1,4 +1,4 @@
-package mcp
+package upstream
 
 import (
 	"context"
@@ -23,15 +23,19 @@ const (
 	upstreamPatience = 5 * time.Second
 )
 
-// impatientKey marks the context of a step that a client of ours waits for.
 type impatientKey struct{}
+
+// Impatient marks the context of a step that a client of ours waits for.
+func Impatient(ctx context.Context) context.Context {
+	return context.WithValue(ctx, impatientKey{}, true)
+}
 
 var errUpstreamClosed = errors.New("it has been stopped")
 
 // An upstreamLink keeps one server connected. One goroutine does all the
 // waiting, so that steps only read its state.
 type upstreamLink struct {
-	Upstream
+	Server
 	// owner is the identity of its tools.
 	owner string
 	state atomic.Pointer[upstreamState]
@@ -61,8 +65,8 @@ type upstreamState struct {
 	at         time.Time
 }
 
-func newUpstreamLink(server Upstream) *upstreamLink {
-	l := &upstreamLink{Upstream: server, owner: "mcp:" + server.Name,
+func newUpstreamLink(server Server) *upstreamLink {
+	l := &upstreamLink{Server: server, owner: "mcp:" + server.Name,
 		tried: make(chan struct{}), overdue: make(chan struct{}), stale: make(chan struct{}, 1), demands: make(chan chan<- error)}
 	l.ctx, l.cancel = context.WithCancelCause(context.Background())
 	l.markTried = sync.OnceFunc(func() { close(l.tried) })

@@ -1,4 +1,4 @@
-package mcp_test
+package upstream_test
 
 import (
 	"os"

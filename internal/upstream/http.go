@@ -1,4 +1,4 @@
-package mcp
+package upstream
 
 import (
 	"bytes"
@@ -19,7 +19,7 @@ import (
 )
 
 func (c *upstreamConnection) overHTTP() (_ sdk.Transport, err error) {
-	server := c.link.Upstream
+	server := c.link.Server
 	endpoint, err := url.Parse(server.URL)
 	if err != nil {
 		return nil, err

@@ -1,4 +1,4 @@
-package mcp
+package upstream
 
 import (
 	"bytes"
@@ -37,7 +37,7 @@ type upstreamProcess struct {
 }
 
 func (c *upstreamConnection) startProcess() (_ sdk.Transport, err error) {
-	server := c.link.Upstream
+	server := c.link.Server
 	p := &upstreamProcess{command: shell.Group(server.Command, server.Args...), exited: make(chan struct{})}
 	// An environment that is nil would be ours.
 	p.command.Env = append([]string{}, server.Env...)

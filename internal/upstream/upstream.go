@@ -1,4 +1,5 @@
-package mcp
+// Package upstream takes tools from other MCP servers.
+package upstream
 
 import (
 	"cmp"
@@ -18,9 +19,9 @@ import (
 	"github.com/wasmhost/wasmhost/registry"
 )
 
-// An Upstream is an MCP server whose tools a model may use. It runs outside the
+// A Server is an MCP server whose tools a model may use. It runs outside the
 // sandbox. It has either a Command or a URL.
-type Upstream struct {
+type Server struct {
 	// Name is the namespace of its tools.
 	Name string
 
@@ -55,7 +56,7 @@ type Upstream struct {
 var upstreamName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_-]{0,63}$`)
 
 // Validate reports what is wrong with the description. It contacts nothing.
-func (u Upstream) Validate() error {
+func (u Server) Validate() error {
 	switch {
 	case !upstreamName.MatchString(u.Name) || u.Name == abi.DefaultNamespace:
 		return fmt.Errorf("the name %s must be 1 to 64 letters, digits, _ or -, and not %q", excerpt.Quote(u.Name), abi.DefaultNamespace)
@@ -81,19 +82,19 @@ func onThisMachine(endpoint *url.URL) bool {
 	return endpoint.Hostname() == "localhost" || err == nil && address.IsLoopback()
 }
 
-// Upstreams is a contributor for [registry.Builder.MCPTools]. Each server has
+// Set is a contributor for [registry.Builder.MCPTools]. Each server has
 // one connection, which all sessions share. It is made at the first step, and
 // made again whenever it is lost.
 //
 // The zero value is empty and ready, and it is safe for concurrent use.
-type Upstreams struct {
+type Set struct {
 	mu     sync.Mutex
 	links  []*upstreamLink // replaced, never changed in place
 	closed bool
 }
 
 // Put adds a server, or replaces the one of that name.
-func (s *Upstreams) Put(server Upstream) error {
+func (s *Set) Put(server Server) error {
 	if err := server.Validate(); err != nil {
 		return err
 	}
@@ -103,9 +104,9 @@ func (s *Upstreams) Put(server Upstream) error {
 }
 
 // Remove stops the server of that name, if there is one.
-func (s *Upstreams) Remove(name string) { _ = s.replace(name, nil) }
+func (s *Set) Remove(name string) { _ = s.replace(name, nil) }
 
-func (s *Upstreams) replace(name string, link *upstreamLink) error {
+func (s *Set) replace(name string, link *upstreamLink) error {
 	s.mu.Lock()
 	if s.closed {
 		s.mu.Unlock()
@@ -129,7 +130,7 @@ func (s *Upstreams) replace(name string, link *upstreamLink) error {
 }
 
 // Close stops every server, with the processes that it started.
-func (s *Upstreams) Close() {
+func (s *Set) Close() {
 	s.mu.Lock()
 	links := s.links
 	s.links, s.closed = nil, true
@@ -141,13 +142,13 @@ func (s *Upstreams) Close() {
 	closing.Wait()
 }
 
-func (s *Upstreams) current() []*upstreamLink {
+func (s *Set) current() []*upstreamLink {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.links
 }
 
-func (s *Upstreams) find(name string) *upstreamLink {
+func (s *Set) find(name string) *upstreamLink {
 	for _, link := range s.current() {
 		if link.Name == name {
 			return link
@@ -158,7 +159,7 @@ func (s *Upstreams) find(name string) *upstreamLink {
 
 // Accessible reports whether the server is connected and has listed its tools.
 // It waits as a step does.
-func (s *Upstreams) Accessible(ctx context.Context, name string) bool {
+func (s *Set) Accessible(ctx context.Context, name string) bool {
 	s.started()
 	link := s.find(name)
 	return link != nil && link.settled(ctx).connection != nil
@@ -169,7 +170,7 @@ const upstreamSelection = "core:selected-servers"
 
 // Select adds a server to the selection of the session that has these stores.
 // If its exposure is deferred, that session then has its tools as direct ones.
-func (s *Upstreams) Select(ctx context.Context, stores registry.Stores, name string) error {
+func (s *Set) Select(ctx context.Context, stores registry.Stores, name string) error {
 	_, err := stores.Session.Write(ctx, upstreamSelection, registry.Change{Key: name})
 	return err
 }
@@ -183,7 +184,7 @@ func (l *upstreamLink) isSelected(ctx context.Context, stores registry.Stores) b
 }
 
 // started starts all servers at once, so that the waits for them overlap.
-func (s *Upstreams) started() []*upstreamLink {
+func (s *Set) started() []*upstreamLink {
 	links := s.current()
 	for _, link := range links {
 		link.start()
@@ -193,7 +194,7 @@ func (s *Upstreams) started() []*upstreamLink {
 
 // Refresh asks a server for its tools now, connecting first if need be. It
 // returns why the server is not accessible, or nil.
-func (s *Upstreams) Refresh(ctx context.Context, name string) error {
+func (s *Set) Refresh(ctx context.Context, name string) error {
 	link := s.find(name)
 	if link == nil {
 		return fmt.Errorf("there is no MCP server %s", excerpt.Quote(name))
@@ -202,7 +203,7 @@ func (s *Upstreams) Refresh(ctx context.Context, name string) error {
 }
 
 // Tools returns the tools that the servers listed last, even if they are down now.
-func (s *Upstreams) Tools() (tools []registry.Executor) {
+func (s *Set) Tools() (tools []registry.Executor) {
 	for _, link := range s.current() {
 		tools = append(tools, link.state.Load().tools...)
 	}
@@ -211,7 +212,7 @@ func (s *Upstreams) Tools() (tools []registry.Executor) {
 
 // StepTools returns the tools of the servers that are up, and names the others
 // in the error. It waits only for a server's first attempt to connect.
-func (s *Upstreams) StepTools(ctx context.Context, stores registry.Stores) (tools []registry.Executor, err error) {
+func (s *Set) StepTools(ctx context.Context, stores registry.Stores) (tools []registry.Executor, err error) {
 	var problems []error
 	for _, link := range s.started() {
 		state := link.settled(ctx)
@@ -230,7 +231,7 @@ func (s *Upstreams) StepTools(ctx context.Context, stores registry.Stores) (tool
 }
 
 // WhyNot tells [registry.Plan.Explain] why a server's tool is missing.
-func (s *Upstreams) WhyNot(name registry.Name) (reason, fix string) {
+func (s *Set) WhyNot(name registry.Name) (reason, fix string) {
 	if link := s.find(name.Namespace); link != nil {
 		if state := link.state.Load(); state.connection == nil {
 			return state.problem.Error(), "it is tried again by itself; if it stays down, correct that error"
