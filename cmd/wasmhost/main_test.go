@@ -59,6 +59,10 @@ func TestScripts(t *testing.T) {
 				ts.Check(json.Unmarshal([]byte(ts.ReadFile(args[0])), &manifest))
 				ts.Check(os.WriteFile(ts.MkAbs(args[1]), testguest.Stamped(scriptT{t, ts}, manifest), 0o644))
 			},
+			// copydir FROM TO copies a folder.
+			"copydir": func(ts *testscript.TestScript, _ bool, args []string) {
+				ts.Check(os.CopyFS(ts.MkAbs(args[1]), os.DirFS(args[0])))
+			},
 			// website DIR serves a folder at $SITE.
 			"website": func(ts *testscript.TestScript, _ bool, args []string) {
 				server := httptest.NewServer(http.FileServer(http.Dir(ts.MkAbs(args[0]))))

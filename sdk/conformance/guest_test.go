@@ -51,6 +51,10 @@ func eachGuest(t *testing.T, check func(g guest)) {
 		check(g)
 		return
 	}
+	t.Run("first release", func(t *testing.T) {
+		const path = "testdata/v1/shop/modules/conformance/1.2.3/conformance.wasm"
+		check(guest{t, build.LanguageC, testguest.Code(t, path), testguest.Load(t, path)})
+	})
 	for _, language := range []build.Language{build.LanguageGo, build.LanguageRust, build.LanguageC} {
 		t.Run(string(language), func(t *testing.T) {
 			testguest.Toolchain(t, language)
