@@ -15,9 +15,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/wasmhost/wasmhost/internal/files"
 )
@@ -143,14 +140,11 @@ func (st *store) update(ctx context.Context, modules []blob, change func(*state)
 	if st.home == "" {
 		return errNoHome
 	}
-	if err := os.MkdirAll(st.path(""), 0o700); err != nil {
+	unlock, err := files.Lock(ctx, st.path("lock"))
+	if err != nil {
 		return st.unwritable(err)
 	}
-	lock := flock.New(st.path("lock"))
-	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
-		return st.unwritable(err)
-	}
-	defer lock.Close()
+	defer unlock()
 	s, err := st.decode(nil)
 	if err != nil {
 		return err

@@ -13,6 +13,7 @@ import (
 	"github.com/wasmhost/wasmhost/host/wasm"
 	"github.com/wasmhost/wasmhost/internal/contain"
 	"github.com/wasmhost/wasmhost/internal/jsonio"
+	"github.com/wasmhost/wasmhost/internal/parts"
 	"github.com/wasmhost/wasmhost/registry"
 )
 
@@ -89,7 +90,7 @@ func (c *cell) ServeScript(ctx context.Context, request *abi.ScriptRequest) (*ab
 	case abi.ScriptCall:
 		err = c.calls.add(ctx, request)
 	case abi.ScriptOutput, abi.ScriptNotify:
-		if err := checkPart(&request.Part); err != nil {
+		if err := parts.Check(&request.Part); err != nil {
 			return nil, err
 		}
 		err = c.add(request.Part, request.Op == abi.ScriptNotify)

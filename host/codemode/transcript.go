@@ -43,17 +43,6 @@ func newTranscript(cellID string) *transcript {
 	return &transcript{cellID: cellID, yielded: make(chan struct{}, 1), ended: make(chan struct{}), mark: -1}
 }
 
-var imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
-
-func checkPart(part *abi.Part) error {
-	if part.Type != abi.PartImage {
-		*part = abi.Part{Type: abi.PartText, Text: strings.ToValidUTF8(part.Text, "\uFFFD")}
-	} else if part.Text = ""; !slices.Contains(imageTypes, part.MediaType) || len(part.Data) == 0 {
-		return fmt.Errorf("an image needs data, and one of the media types %s", strings.Join(imageTypes, ", "))
-	}
-	return nil
-}
-
 // listen sends notices to the call that is about to wait.
 func (t *transcript) listen(emitter registry.Emitter) {
 	t.mu.Lock()

@@ -6,6 +6,7 @@ import (
 
 	"github.com/wasmhost/wasmhost/abi"
 	"github.com/wasmhost/wasmhost/internal/extism"
+	"github.com/wasmhost/wasmhost/internal/parts"
 	"github.com/wasmhost/wasmhost/internal/sandbox"
 	"github.com/wasmhost/wasmhost/internal/wasi"
 	"github.com/wasmhost/wasmhost/registry"
@@ -44,7 +45,7 @@ func (x *Extension) callPlugin(ctx context.Context, name string, call *registry.
 	if err != nil {
 		return registry.Output{}, v.withRefusals(err)
 	}
-	output, err := convention.ParseOutput(answer, imageTypes)
+	output, err := convention.ParseOutput(answer)
 	if output.Failed {
 		// The plugin saw only an errno, and cannot name the grant that it lacks.
 		for _, refusal := range v.refusals {
@@ -65,7 +66,7 @@ func (v *pluginCall) ask(ctx context.Context, export string, input []byte) ([]by
 		return nil, v.withLastWords(err)
 	}
 	if err := call.Result.Err; err != nil {
-		return nil, errors.New(validText(err.Error()))
+		return nil, errors.New(parts.ValidText(err.Error()))
 	}
 	return call.Result.Output, nil
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/wasmhost/wasmhost/abi"
+	"github.com/wasmhost/wasmhost/internal/parts"
 	"github.com/wasmhost/wasmhost/internal/units"
 	"github.com/wasmhost/wasmhost/registry"
 )
@@ -50,7 +51,7 @@ func (l *guestLog) add(level abi.Level, message string) {
 		level, message = abi.LevelWarn, l.limitError().Error()
 	}
 	if l.emitter != nil {
-		l.emitter.Log(abi.Log{Level: level, Message: validText(message)})
+		l.emitter.Log(abi.Log{Level: level, Message: parts.ValidText(message)})
 	}
 }
 

@@ -7,10 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
-	"unicode/utf8"
 
 	"github.com/wasmhost/wasmhost/abi"
+	"github.com/wasmhost/wasmhost/internal/parts"
 	"github.com/wasmhost/wasmhost/internal/wasi"
 	"github.com/wasmhost/wasmhost/registry"
 )
@@ -44,7 +43,7 @@ func (t *tool) Execute(ctx context.Context, call *registry.Call) (registry.Outpu
 		return registry.Output{}, v.withRefusals(err)
 	}
 	if answer.Error != nil {
-		message := validText(answer.Error.Message)
+		message := parts.ValidText(answer.Error.Message)
 		return registry.Output{}, v.withRefusals(errors.New(cmp.Or(message, "the tool failed and did not say why")))
 	}
 	output, err := checkOutput(answer)
@@ -78,34 +77,16 @@ func (t *tool) snapshot(call *registry.Call) *abi.ToolCall {
 	return snapshot
 }
 
-// imageTypes are those that models take. The type is put into a data URL.
-var imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
-
 func checkOutput(answer abi.Output) (registry.Output, error) {
 	// The host checks that the value is JSON, as it does for every executor.
 	output := registry.Output{Content: answer.Content}
 	if answer.Value != "" {
-		output.Value = json.RawMessage(validText(answer.Value))
+		output.Value = json.RawMessage(parts.ValidText(answer.Value))
 	}
 	for i := range output.Content {
-		switch part := &output.Content[i]; {
-		case part.Type == abi.PartText:
-			*part = abi.Part{Type: abi.PartText, Text: validText(part.Text)}
-		case part.Type != abi.PartImage:
-			return output, fmt.Errorf("a part has the type %.40q, not text or image", part.Type)
-		case !slices.Contains(imageTypes, part.MediaType) || len(part.Data) == 0:
-			return output, fmt.Errorf("an image needs data, and one of the media types %s", strings.Join(imageTypes, ", "))
-		default:
-			part.Text = ""
+		if err := parts.Check(&output.Content[i]); err != nil {
+			return output, err
 		}
 	}
 	return output, nil
-}
-
-// validText checks first, which is many times faster than mending.
-func validText(text string) string {
-	if utf8.ValidString(text) {
-		return text
-	}
-	return strings.ToValidUTF8(text, "\uFFFD")
 }

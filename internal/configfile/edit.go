@@ -2,6 +2,7 @@ package configfile
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,7 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gofrs/flock"
 	"github.com/pelletier/go-toml/v2/unstable"
 
 	"github.com/wasmhost/wasmhost/internal/files"
@@ -61,14 +61,11 @@ func edit(path string, a addition) (err error) {
 			err = fmt.Errorf("%s was left as it is: %w", path, err)
 		}
 	}()
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+	unlock, err := files.Lock(context.Background(), path+".lock")
+	if err != nil {
 		return err
 	}
-	lock := flock.New(path + ".lock")
-	if err := lock.Lock(); err != nil {
-		return err
-	}
-	defer lock.Close()
+	defer unlock()
 	old, err := files.Read(path, MaxBytes)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err

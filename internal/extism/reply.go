@@ -8,11 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"unicode/utf8"
 
 	"github.com/wasmhost/wasmhost/abi"
 	"github.com/wasmhost/wasmhost/internal/excerpt"
+	"github.com/wasmhost/wasmhost/internal/parts"
 	"github.com/wasmhost/wasmhost/registry"
 )
 
@@ -101,11 +101,11 @@ type content struct {
 	Data, Blob          []byte
 }
 
-// ParseOutput reads the answer to a CallRequest. What is of one of imageTypes
+// ParseOutput reads the answer to a CallRequest. What has an image type of models
 // becomes an image.
-func (c Convention) ParseOutput(answer []byte, imageTypes []string) (registry.Output, error) {
+func (c Convention) ParseOutput(answer []byte) (registry.Output, error) {
 	if c == Plain {
-		return plainOutput(answer, imageTypes), nil
+		return plainOutput(answer), nil
 	}
 	var result struct {
 		Content list[struct {
@@ -124,7 +124,7 @@ func (c Convention) ParseOutput(answer []byte, imageTypes []string) (registry.Ou
 	}
 	output := registry.Output{Value: unlessNull(result.StructuredContent), Failed: result.IsError}
 	for _, entry := range result.Content {
-		output.Content = append(output.Content, cmp.Or(entry.Resource, &entry.content).part(imageTypes))
+		output.Content = append(output.Content, cmp.Or(entry.Resource, &entry.content).part())
 	}
 	if output.Value != nil && !utf8.Valid(output.Value) {
 		output.Value = bytes.ToValidUTF8(output.Value, []byte("\uFFFD"))
@@ -132,13 +132,13 @@ func (c Convention) ParseOutput(answer []byte, imageTypes []string) (registry.Ou
 	return output, nil
 }
 
-func (c *content) part(imageTypes []string) abi.Part {
+func (c *content) part() abi.Part {
 	data := c.Data
 	if data == nil {
 		data = c.Blob
 	}
 	switch {
-	case len(data) > 0 && slices.Contains(imageTypes, c.MimeType):
+	case len(data) > 0 && parts.IsImageType(c.MimeType):
 		return abi.Part{Type: abi.PartImage, MediaType: c.MimeType, Data: data}
 	case c.Text != nil:
 		return abi.Part{Type: abi.PartText, Text: *c.Text}
@@ -149,11 +149,11 @@ func (c *content) part(imageTypes []string) abi.Part {
 		"[%d bytes of type %s, which a model cannot take]", len(data), excerpt.Quote(cmp.Or(c.MimeType, c.Type)))}
 }
 
-func plainOutput(answer []byte, imageTypes []string) registry.Output {
+func plainOutput(answer []byte) registry.Output {
 	if utf8.Valid(answer) {
 		return registry.Text(string(answer))
 	}
-	if mediaType := http.DetectContentType(answer); slices.Contains(imageTypes, mediaType) {
+	if mediaType := http.DetectContentType(answer); parts.IsImageType(mediaType) {
 		return registry.Output{Content: []abi.Part{{Type: abi.PartImage, MediaType: mediaType, Data: answer}}}
 	}
 	return registry.Output{Value: fmt.Appendf(nil, `{"base64":%q}`, base64.StdEncoding.EncodeToString(answer))}

@@ -3,14 +3,12 @@ package secretfile
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
-
-	"github.com/gofrs/flock"
 
 	"github.com/wasmhost/wasmhost/internal/files"
 )
@@ -80,14 +78,11 @@ func Purge(home, extension string) error {
 }
 
 func update(home string, change func(Secrets)) error {
-	if err := os.MkdirAll(home, 0o700); err != nil {
+	unlock, err := files.Lock(context.Background(), Path(home)+".lock")
+	if err != nil {
 		return err
 	}
-	lock := flock.New(Path(home) + ".lock")
-	if err := lock.Lock(); err != nil {
-		return err
-	}
-	defer lock.Close()
+	defer unlock()
 	secrets, err := Read(home)
 	if err != nil {
 		return err

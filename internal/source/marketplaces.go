@@ -12,9 +12,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/wasmhost/wasmhost/internal/excerpt"
 	"github.com/wasmhost/wasmhost/internal/files"
@@ -205,10 +202,10 @@ func (c *Client) changeList(ctx context.Context, change func([]Marketplace) ([]M
 
 // locked runs work while no other process holds the lock at path.
 func locked(ctx context.Context, path string, work func() error) error {
-	lock := flock.New(path)
-	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+	unlock, err := files.Lock(ctx, path)
+	if err != nil {
 		return err
 	}
-	defer lock.Close()
+	defer unlock()
 	return work()
 }

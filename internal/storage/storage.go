@@ -17,11 +17,11 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/gofrs/flock"
 	"go.etcd.io/bbolt"
 
 	"github.com/wasmhost/wasmhost/abi"
 	"github.com/wasmhost/wasmhost/internal/contain"
+	"github.com/wasmhost/wasmhost/internal/files"
 	"github.com/wasmhost/wasmhost/registry"
 )
 
@@ -45,14 +45,11 @@ func folderOf(home, owner string) string { return filepath.Join(home, "storage",
 // locked runs do while no other operation has the owner's folder. bbolt locks
 // too, but polls slowly and cannot be cancelled.
 func locked(ctx context.Context, folder string, do func() error) error {
-	if err := os.MkdirAll(filepath.Dir(folder), 0o700); err != nil {
+	unlock, err := files.Lock(ctx, folder+".lock")
+	if err != nil {
 		return err
 	}
-	lock := flock.New(folder + ".lock")
-	if _, err := lock.TryLockContext(ctx, time.Millisecond); err != nil {
-		return err
-	}
-	defer lock.Close()
+	defer unlock()
 	return do()
 }
 

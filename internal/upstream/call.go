@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -13,39 +12,40 @@ import (
 
 	"github.com/wasmhost/wasmhost/abi"
 	"github.com/wasmhost/wasmhost/internal/excerpt"
+	"github.com/wasmhost/wasmhost/internal/parts"
 	"github.com/wasmhost/wasmhost/registry"
 )
 
-// upstreamTurnMetadata is the key in a call's _meta under which servers look for it.
-const upstreamTurnMetadata = "x-codex-turn-metadata"
+// turnMetadata is the key in a call's _meta under which servers look for it.
+const turnMetadata = "x-codex-turn-metadata"
 
-// An upstreamTool is the executor of one tool of a server. It outlives the
+// A remoteTool is the executor of one tool of a server. It outlives the
 // connection that listed it.
-type upstreamTool struct {
-	link *upstreamLink
+type remoteTool struct {
+	link *link
 	// remote is its name on the server.
 	remote string
 	name   registry.Name
 	spec   registry.Spec
 }
 
-func (t *upstreamTool) Name() registry.Name { return t.name }
-func (t *upstreamTool) Spec() registry.Spec { return t.spec }
+func (t *remoteTool) Name() registry.Name { return t.name }
+func (t *remoteTool) Spec() registry.Spec { return t.spec }
 
-func (t *upstreamTool) Traits() registry.Traits {
+func (t *remoteTool) Traits() registry.Traits {
 	return registry.Traits{Exposure: t.link.Exposure, Parallel: t.link.Parallel, Extension: t.link.owner, Network: true}
 }
 
-type selectedUpstreamTool struct{ *upstreamTool }
+type selectedUpstreamTool struct{ *remoteTool }
 
 func (t selectedUpstreamTool) Traits() registry.Traits {
-	traits := t.upstreamTool.Traits()
+	traits := t.remoteTool.Traits()
 	traits.Exposure = abi.ExposureDirect
 	return traits
 }
 
 // Execute never returns a fatal error, and never sends a call twice.
-func (t *upstreamTool) Execute(ctx context.Context, call *registry.Call) (registry.Output, error) {
+func (t *remoteTool) Execute(ctx context.Context, call *registry.Call) (registry.Output, error) {
 	state := t.link.state.Load()
 	c := state.connection
 	if c == nil {
@@ -60,9 +60,9 @@ func (t *upstreamTool) Execute(ctx context.Context, call *registry.Call) (regist
 	result, err := c.exchange(ctx, call.Emitter, func(ctx context.Context, token string) error {
 		params := &sdk.CallToolParams{Name: t.remote, Arguments: json.RawMessage(call.Payload.Text), Meta: sdk.Meta{"progressToken": token}}
 		if call.TurnMetadata != "" {
-			params.Meta[upstreamTurnMetadata] = json.RawMessage(call.TurnMetadata)
+			params.Meta[turnMetadata] = json.RawMessage(call.TurnMetadata)
 		}
-		if c.session.InitializeResult().ProtocolVersion >= upstreamSessionless {
+		if c.session.InitializeResult().ProtocolVersion >= sessionless {
 			params.Meta[sdk.MetaKeyLogLevel] = "info" //nolint:staticcheck // deprecated, with nothing in its place
 		}
 		_, err := c.session.CallTool(ctx, params)
@@ -72,10 +72,10 @@ func (t *upstreamTool) Execute(ctx context.Context, call *registry.Call) (regist
 	if ctx.Err() == nil {
 		settle()
 	} else {
-		time.AfterFunc(upstreamGrace/2, settle)
+		time.AfterFunc(grace/2, settle)
 	}
 	if err == nil {
-		return upstreamOutput(result)
+		return outputOf(result)
 	}
 	// Listing its tools shows whether the server is still there.
 	t.link.markStale()
@@ -85,24 +85,24 @@ func (t *upstreamTool) Execute(ctx context.Context, call *registry.Call) (regist
 	case c.ctx.Err() != nil:
 		return registry.Output{}, fmt.Errorf("the MCP server %s was lost during the call: %w", t.link.Name, c.explain(err))
 	}
-	return registry.Output{}, fmt.Errorf("the MCP server %s: %s", t.link.Name, upstreamProse(c.scrub(err.Error())))
+	return registry.Output{}, fmt.Errorf("the MCP server %s: %s", t.link.Name, prose(c.scrub(err.Error())))
 }
 
-type upstreamContent struct {
-	Type     string           `json:"type"`
-	Text     string           `json:"text"`
-	MIMEType string           `json:"mimeType"`
-	Data     []byte           `json:"data"`
-	Blob     []byte           `json:"blob"`
-	URI      string           `json:"uri"`
-	Resource *upstreamContent `json:"resource"`
+type content struct {
+	Type     string   `json:"type"`
+	Text     string   `json:"text"`
+	MIMEType string   `json:"mimeType"`
+	Data     []byte   `json:"data"`
+	Blob     []byte   `json:"blob"`
+	URI      string   `json:"uri"`
+	Resource *content `json:"resource"`
 }
 
-func upstreamOutput(text string) (registry.Output, error) {
+func outputOf(text string) (registry.Output, error) {
 	var result struct {
-		Content    []upstreamContent `json:"content"`
-		Structured json.RawMessage   `json:"structuredContent"`
-		IsError    bool              `json:"isError"`
+		Content    []content       `json:"content"`
+		Structured json.RawMessage `json:"structuredContent"`
+		IsError    bool            `json:"isError"`
 	}
 	if err := json.Unmarshal([]byte(strings.ToValidUTF8(text, "\uFFFD")), &result); err != nil {
 		return registry.Output{}, fmt.Errorf("the server's result is malformed: %w", err)
@@ -117,17 +117,14 @@ func upstreamOutput(text string) (registry.Output, error) {
 	return output, nil
 }
 
-// upstreamImageTypes are those that models take. The type is put into a data URL.
-var upstreamImageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
-
 // part says in words what a model cannot take, so that nothing goes missing unnoticed.
-func (c upstreamContent) part() abi.Part {
+func (c content) part() abi.Part {
 	if c.Type == "resource" && c.Resource != nil {
-		c = upstreamContent{Type: c.Type, Text: c.Resource.Text, MIMEType: c.Resource.MIMEType, Data: c.Resource.Blob}
+		c = content{Type: c.Type, Text: c.Resource.Text, MIMEType: c.Resource.MIMEType, Data: c.Resource.Blob}
 	}
-	switch {
-	case len(c.Data) > 0 && slices.Contains(upstreamImageTypes, c.MIMEType):
-		return abi.Part{Type: abi.PartImage, MediaType: c.MIMEType, Data: c.Data}
+	switch image := (abi.Part{Type: abi.PartImage, MediaType: c.MIMEType, Data: c.Data}); {
+	case parts.Check(&image) == nil:
+		return image
 	case c.Type == "resource_link":
 		c.Text = "[a link to the resource " + c.URI + "]"
 	case c.Type != "text" && c.Text == "":

@@ -23,36 +23,36 @@ const (
 	maxUpstreamMessage = 32 << 20
 	// maxUpstreamNews bounds the logs and the progress of one call.
 	maxUpstreamNews = 1 << 20
-	// upstreamSessionless is the first protocol in which a request names its own log level.
-	upstreamSessionless = "2026-07-28"
+	// sessionless is the first protocol in which a request names its own log level.
+	sessionless = "2026-07-28"
 )
 
-// An upstreamConnection is one attempt to use a server.
-type upstreamConnection struct {
-	link *upstreamLink
+// A connection is one attempt to use a server.
+type connection struct {
+	link *link
 	// ctx ends with the connection, and its cause says why.
 	ctx  context.Context
 	fail context.CancelCauseFunc
 
 	// These are set by open.
 	session *sdk.ClientSession
-	process *upstreamProcess
+	process *process
 	release func()
 	scrub   func(string) string
 
 	mu        sync.Mutex
-	exchanges map[string]*upstreamExchange
+	exchanges map[string]*exchange
 	count     int
 }
 
-func newUpstreamConnection(link *upstreamLink) *upstreamConnection {
-	c := &upstreamConnection{link: link, exchanges: map[string]*upstreamExchange{},
+func newUpstreamConnection(link *link) *connection {
+	c := &connection{link: link, exchanges: map[string]*exchange{},
 		release: func() {}, scrub: func(text string) string { return text }}
 	c.ctx, c.fail = context.WithCancelCause(link.ctx)
 	return c
 }
 
-func (c *upstreamConnection) open() error {
+func (c *connection) open() error {
 	dial := c.startProcess
 	if c.link.URL != "" {
 		dial = c.overHTTP
@@ -70,14 +70,14 @@ func (c *upstreamConnection) open() error {
 		return err
 	}
 	go func() { c.fail(cmp.Or(c.session.Wait(), errors.New("it closed the connection"))) }()
-	if about := c.session.InitializeResult(); about.ProtocolVersion < upstreamSessionless && about.Capabilities != nil && about.Capabilities.Logging != nil { //nolint:staticcheck // older servers log only this way
+	if about := c.session.InitializeResult(); about.ProtocolVersion < sessionless && about.Capabilities != nil && about.Capabilities.Logging != nil { //nolint:staticcheck // older servers log only this way
 		// A server that refuses still has its tools.
 		_ = c.session.SetLoggingLevel(c.ctx, &sdk.SetLoggingLevelParams{Level: "info"}) //nolint:staticcheck // as above
 	}
 	return nil
 }
 
-func (c *upstreamConnection) close() {
+func (c *connection) close() {
 	c.fail(errUpstreamClosed)
 	if c.process != nil {
 		c.process.stop()
@@ -89,7 +89,7 @@ func (c *upstreamConnection) close() {
 }
 
 // explain words a failure of the connection. Any of its text may be the server's.
-func (c *upstreamConnection) explain(err error) error {
+func (c *connection) explain(err error) error {
 	text := cmp.Or(context.Cause(c.ctx), err).Error()
 	if c.process != nil {
 		text = c.process.explain(text)
@@ -97,10 +97,10 @@ func (c *upstreamConnection) explain(err error) error {
 	return errors.New(excerpt.Clip(printable.Line(c.scrub(text)), 1000))
 }
 
-// An upstreamExchange hears the messages of one request as they are read. The
+// An exchange hears the messages of one request as they are read. The
 // SDK alone would round big numbers, reorder a schema's keys, and deliver a
 // call's last logs after its result.
-type upstreamExchange struct {
+type exchange struct {
 	token   string
 	scrub   func(string) string
 	emitter registry.Emitter // nil for a list
@@ -111,22 +111,22 @@ type upstreamExchange struct {
 	news   int
 }
 
-type upstreamExchangeKey struct{}
+type exchangeKey struct{}
 
-func upstreamExchangeOf(ctx context.Context) *upstreamExchange {
-	exchange, _ := ctx.Value(upstreamExchangeKey{}).(*upstreamExchange)
+func exchangeOf(ctx context.Context) *exchange {
+	exchange, _ := ctx.Value(exchangeKey{}).(*exchange)
 	return exchange
 }
 
 // exchange makes one request, and returns its result as JSON text, less any secret.
-func (c *upstreamConnection) exchange(ctx context.Context, emitter registry.Emitter, request func(ctx context.Context, token string) error) (string, error) {
+func (c *connection) exchange(ctx context.Context, emitter registry.Emitter, request func(ctx context.Context, token string) error) (string, error) {
 	c.mu.Lock()
 	c.count++
-	x := &upstreamExchange{token: strconv.Itoa(c.count), scrub: c.scrub, emitter: emitter}
+	x := &exchange{token: strconv.Itoa(c.count), scrub: c.scrub, emitter: emitter}
 	c.exchanges[x.token] = x
 	c.mu.Unlock()
 
-	err := request(context.WithValue(ctx, upstreamExchangeKey{}, x), x.token)
+	err := request(context.WithValue(ctx, exchangeKey{}, x), x.token)
 
 	c.mu.Lock()
 	delete(c.exchanges, x.token)
@@ -136,8 +136,8 @@ func (c *upstreamConnection) exchange(ctx context.Context, emitter registry.Emit
 	return c.scrub(x.result), err
 }
 
-// upstreamNews is the parameters of a log or a progress notification.
-type upstreamNews struct {
+// news is the parameters of a log or a progress notification.
+type news struct {
 	Token    string          `json:"progressToken"`
 	Progress float64         `json:"progress"`
 	Total    float64         `json:"total"`
@@ -147,37 +147,37 @@ type upstreamNews struct {
 }
 
 const (
-	upstreamProgress = "notifications/progress"
-	upstreamLog      = "notifications/message"
+	progressNotice = "notifications/progress"
+	logNotice      = "notifications/message"
 )
 
-var upstreamLevels = map[string]abi.Level{
+var levels = map[string]abi.Level{
 	"debug": abi.LevelDebug, "warning": abi.LevelWarn,
 	"error": abi.LevelError, "critical": abi.LevelError, "alert": abi.LevelError, "emergency": abi.LevelError,
 }
 
-func (x *upstreamExchange) hear(message jsonrpc.Message) {
+func (x *exchange) hear(message jsonrpc.Message) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	switch message := message.(type) {
 	case *jsonrpc.Response:
 		x.result = string(message.Result)
 	case *jsonrpc.Request:
-		var news upstreamNews
+		var news news
 		if x.emitter == nil || x.news > maxUpstreamNews || json.Unmarshal([]byte(x.scrub(string(message.Params))), &news) != nil {
 			return
 		}
 		switch x.news += len(message.Params); {
 		case x.news > maxUpstreamNews:
 			x.emitter.Log(abi.Log{Level: abi.LevelWarn, Message: "the server's logs and progress passed 1 MiB, and the rest is dropped"})
-		case message.Method == upstreamProgress && news.Token == x.token:
+		case message.Method == progressNotice && news.Token == x.token:
 			x.emitter.Progress(abi.Progress{Done: news.Progress, Total: news.Total, Message: news.Message})
-		case message.Method == upstreamLog:
+		case message.Method == logNotice:
 			text, isString := jsonio.Unquote(news.Data)
 			if !isString {
 				text = string(news.Data)
 			}
-			x.emitter.Log(abi.Log{Level: cmp.Or(upstreamLevels[news.Level], abi.LevelInfo), Message: text})
+			x.emitter.Log(abi.Log{Level: cmp.Or(levels[news.Level], abi.LevelInfo), Message: text})
 		}
 	}
 }

@@ -18,13 +18,13 @@ import (
 	"github.com/wasmhost/wasmhost/internal/broker"
 )
 
-func (c *upstreamConnection) overHTTP() (_ sdk.Transport, err error) {
+func (c *connection) overHTTP() (_ sdk.Transport, err error) {
 	server := c.link.Server
 	endpoint, err := url.Parse(server.URL)
 	if err != nil {
 		return nil, err
 	}
-	t := &upstreamRoundTripper{owner: c, pool: &http.Transport{
+	t := &roundTripper{owner: c, pool: &http.Transport{
 		TLSClientConfig: &tls.Config{RootCAs: server.RootCAs}, ForceAttemptHTTP2: true,
 		MaxResponseHeaderBytes: 256 << 10, MaxIdleConnsPerHost: 8, IdleConnTimeout: 90 * time.Second,
 	}}
@@ -50,20 +50,20 @@ func (c *upstreamConnection) overHTTP() (_ sdk.Transport, err error) {
 	}, nil
 }
 
-// An upstreamRoundTripper adds the token, and bounds and taps each response.
-type upstreamRoundTripper struct {
-	owner *upstreamConnection
+// A roundTripper adds the token, and bounds and taps each response.
+type roundTripper struct {
+	owner *connection
 	pool  *http.Transport
 	token string
 }
 
-func (t *upstreamRoundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
+func (t *roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
 	// The SDK makes some requests in a context of its own. They too end with
 	// the connection, though its goodbye gets a moment.
 	ctx, cancel := context.WithCancel(request.Context())
 	stop := context.AfterFunc(t.owner.ctx, func() {
 		if request.Method == http.MethodDelete {
-			time.AfterFunc(upstreamGrace, cancel)
+			time.AfterFunc(grace, cancel)
 		} else {
 			cancel()
 		}
@@ -78,14 +78,14 @@ func (t *upstreamRoundTripper) RoundTrip(request *http.Request) (*http.Response,
 		done()
 		return nil, err
 	}
-	response.Body = &upstreamBody{
-		ReadCloser: response.Body, done: done, fail: t.owner.fail, exchange: upstreamExchangeOf(ctx),
+	response.Body = &body{
+		ReadCloser: response.Body, done: done, fail: t.owner.fail, exchange: exchangeOf(ctx),
 		events: response.StatusCode == http.StatusOK && strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream"),
 	}
 	if err := t.refusal(response); err != nil {
 		response.Body.Close()
 		// A server may have no stream for GET, and say so in any way.
-		if request.Method == http.MethodGet && upstreamExchangeOf(ctx) == nil {
+		if request.Method == http.MethodGet && exchangeOf(ctx) == nil {
 			return &http.Response{StatusCode: http.StatusMethodNotAllowed, Body: http.NoBody}, nil
 		}
 		t.owner.fail(err)
@@ -94,7 +94,7 @@ func (t *upstreamRoundTripper) RoundTrip(request *http.Request) (*http.Response,
 	return response, nil
 }
 
-func (t *upstreamRoundTripper) refusal(response *http.Response) error {
+func (t *roundTripper) refusal(response *http.Response) error {
 	switch status := response.StatusCode; {
 	case status/100 == 3:
 		return fmt.Errorf("it redirects to %.200q, which is not followed: if you trust that address, make it the url", t.owner.scrub(response.Header.Get("Location")))
@@ -106,24 +106,24 @@ func (t *upstreamRoundTripper) refusal(response *http.Response) error {
 	return nil
 }
 
-// An upstreamBody shows the messages of a response to its exchange before the
+// A body shows the messages of a response to its exchange before the
 // SDK reads them.
-type upstreamBody struct {
+type body struct {
 	io.ReadCloser
 	done     func()
 	fail     context.CancelCauseFunc
-	exchange *upstreamExchange
+	exchange *exchange
 	// events says that it is a stream of server-sent events, not one message.
 	events     bool
 	line, data []byte
 }
 
-func (b *upstreamBody) Close() error {
+func (b *body) Close() error {
 	defer b.done()
 	return b.ReadCloser.Close()
 }
 
-func (b *upstreamBody) Read(p []byte) (int, error) {
+func (b *body) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
 	if b.events {
 		for piece := range bytes.Lines(p[:n]) {
@@ -145,7 +145,7 @@ func (b *upstreamBody) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func (b *upstreamBody) endLine() {
+func (b *body) endLine() {
 	if data, ok := bytes.CutPrefix(b.line, []byte("data:")); ok {
 		b.data = append(b.data, data...)
 	} else if len(bytes.TrimSpace(b.line)) == 0 {
@@ -154,7 +154,7 @@ func (b *upstreamBody) endLine() {
 	b.line = b.line[:0]
 }
 
-func (b *upstreamBody) endMessage() {
+func (b *body) endMessage() {
 	if b.exchange != nil && len(b.data) > 0 {
 		// The SDK reports what is malformed.
 		if message, err := jsonrpc.DecodeMessage(b.data); err == nil {

@@ -12,15 +12,15 @@ import (
 )
 
 const (
-	upstreamFirstRetry = time.Second
-	upstreamLastRetry  = 2 * time.Minute
-	// upstreamListAge is when a list is asked for again, for servers that announce no change.
-	upstreamListAge = time.Minute
-	// upstreamListGap keeps a server that announces changes without end from taking a core.
-	upstreamListGap = 100 * time.Millisecond
-	// upstreamPatience is how long a client of ours is kept waiting for a server. Clients
+	firstRetry = time.Second
+	lastRetry  = 2 * time.Minute
+	// listAge is when a list is asked for again, for servers that announce no change.
+	listAge = time.Minute
+	// listGap keeps a server that announces changes without end from taking a core.
+	listGap = 100 * time.Millisecond
+	// patience is how long a client of ours is kept waiting for a server. Clients
 	// give a handshake and its list about ten seconds, and then drop all our tools.
-	upstreamPatience = 5 * time.Second
+	patience = 5 * time.Second
 )
 
 type impatientKey struct{}
@@ -32,13 +32,13 @@ func Impatient(ctx context.Context) context.Context {
 
 var errUpstreamClosed = errors.New("it has been stopped")
 
-// An upstreamLink keeps one server connected. One goroutine does all the
+// A link keeps one server connected. One goroutine does all the
 // waiting, so that steps only read its state.
-type upstreamLink struct {
+type link struct {
 	Server
 	// owner is the identity of its tools.
 	owner string
-	state atomic.Pointer[upstreamState]
+	state atomic.Pointer[linkState]
 	// unsettled counts the calls under way, and those that were just given up.
 	unsettled atomic.Int64
 
@@ -49,44 +49,44 @@ type upstreamLink struct {
 	// tried is closed when the first attempt has ended.
 	tried     chan struct{}
 	markTried func()
-	// overdue is closed upstreamPatience after that attempt began.
+	// overdue is closed patience after that attempt began.
 	overdue chan struct{}
 	// stale asks for a new list, and demands for that or a new connection, with an answer.
 	stale   chan struct{}
 	demands chan chan<- error
 }
 
-type upstreamState struct {
+type linkState struct {
 	// connection is nil while the server is down, and problem then says why.
 	// Otherwise problem is about the tools that were left out.
-	connection *upstreamConnection
+	connection *connection
 	problem    error
 	tools      []registry.Executor
 	at         time.Time
 }
 
-func newUpstreamLink(server Server) *upstreamLink {
-	l := &upstreamLink{Server: server, owner: "mcp:" + server.Name,
+func newUpstreamLink(server Server) *link {
+	l := &link{Server: server, owner: "mcp:" + server.Name,
 		tried: make(chan struct{}), overdue: make(chan struct{}), stale: make(chan struct{}, 1), demands: make(chan chan<- error)}
 	l.ctx, l.cancel = context.WithCancelCause(context.Background())
 	l.markTried = sync.OnceFunc(func() { close(l.tried) })
-	l.state.Store(&upstreamState{problem: fmt.Errorf("the MCP server %s has not answered yet", l.Name)})
+	l.state.Store(&linkState{problem: fmt.Errorf("the MCP server %s has not answered yet", l.Name)})
 	return l
 }
 
-func (l *upstreamLink) start() { l.started.Do(func() { l.running.Go(l.run) }) }
+func (l *link) start() { l.started.Do(func() { l.running.Go(l.run) }) }
 
-func (l *upstreamLink) close() {
+func (l *link) close() {
 	// The SDK sends a cancellation in the background, and closing would overtake it.
 	if l.unsettled.Load() > 0 {
-		time.Sleep(upstreamGrace / 2)
+		time.Sleep(grace / 2)
 	}
 	l.cancel(errUpstreamClosed)
 	l.started.Do(l.markTried)
 	l.running.Wait()
 }
 
-func (l *upstreamLink) markStale() {
+func (l *link) markStale() {
 	select {
 	case l.stale <- struct{}{}:
 	default:
@@ -94,7 +94,7 @@ func (l *upstreamLink) markStale() {
 }
 
 // settled returns the state once the first attempt has ended, or for a client of ours is overdue.
-func (l *upstreamLink) settled(ctx context.Context) *upstreamState {
+func (l *link) settled(ctx context.Context) *linkState {
 	var overdue <-chan struct{}
 	if ctx.Value(impatientKey{}) != nil {
 		overdue = l.overdue
@@ -105,13 +105,13 @@ func (l *upstreamLink) settled(ctx context.Context) *upstreamState {
 	case <-ctx.Done():
 	}
 	state := l.state.Load()
-	if state.connection != nil && time.Since(state.at) > upstreamListAge {
+	if state.connection != nil && time.Since(state.at) > listAge {
 		l.markStale()
 	}
 	return state
 }
 
-func (l *upstreamLink) refresh(ctx context.Context) error {
+func (l *link) refresh(ctx context.Context) error {
 	answer, demands := make(chan error, 1), l.demands
 	l.started.Do(func() {
 		demands = nil
@@ -131,21 +131,21 @@ func (l *upstreamLink) refresh(ctx context.Context) error {
 	}
 }
 
-func (l *upstreamLink) run() { l.runFor(nil) }
+func (l *link) run() { l.runFor(nil) }
 
 // runFor connects again and again. If waiter is not nil, it gets the first outcome.
-func (l *upstreamLink) runFor(waiter chan<- error) {
-	defer time.AfterFunc(upstreamPatience, func() { close(l.overdue) }).Stop()
-	for pause := upstreamFirstRetry; l.ctx.Err() == nil; pause = min(2*pause, upstreamLastRetry) {
+func (l *link) runFor(waiter chan<- error) {
+	defer time.AfterFunc(patience, func() { close(l.overdue) }).Stop()
+	for pause := firstRetry; l.ctx.Err() == nil; pause = min(2*pause, lastRetry) {
 		began := time.Now()
 		connection := newUpstreamConnection(l)
 		cause := l.keep(connection, &waiter)
 		down := fmt.Errorf("the MCP server %s is down: %w", l.Name, connection.explain(cause))
-		l.publish(&upstreamState{problem: down, tools: l.state.Load().tools}, &waiter, down)
+		l.publish(&linkState{problem: down, tools: l.state.Load().tools}, &waiter, down)
 		connection.close()
 		// A server that dies soon after each start is not started ever faster.
-		if time.Since(began) > upstreamLastRetry {
-			pause = upstreamFirstRetry
+		if time.Since(began) > lastRetry {
+			pause = firstRetry
 		}
 		select {
 		case <-time.After(pause):
@@ -157,7 +157,7 @@ func (l *upstreamLink) runFor(waiter chan<- error) {
 }
 
 // keep holds the list of tools current, and returns why the connection ended.
-func (l *upstreamLink) keep(connection *upstreamConnection, waiter *chan<- error) error {
+func (l *link) keep(connection *connection, waiter *chan<- error) error {
 	for {
 		state, err := l.look(connection)
 		if err != nil {
@@ -166,7 +166,7 @@ func (l *upstreamLink) keep(connection *upstreamConnection, waiter *chan<- error
 		l.publish(state, waiter, nil)
 		select {
 		case <-l.stale:
-			time.Sleep(upstreamListGap - time.Since(state.at))
+			time.Sleep(listGap - time.Since(state.at))
 		case *waiter = <-l.demands:
 		case <-connection.ctx.Done():
 			return context.Cause(connection.ctx)
@@ -175,7 +175,7 @@ func (l *upstreamLink) keep(connection *upstreamConnection, waiter *chan<- error
 }
 
 // look connects if need be, and lists the tools.
-func (l *upstreamLink) look(connection *upstreamConnection) (*upstreamState, error) {
+func (l *link) look(connection *connection) (*linkState, error) {
 	late := time.AfterFunc(l.StartupTimeout, func() {
 		connection.fail(fmt.Errorf("it did not list its tools within %v (startup_timeout)", l.StartupTimeout))
 	})
@@ -189,10 +189,10 @@ func (l *upstreamLink) look(connection *upstreamConnection) (*upstreamState, err
 	if refused != nil {
 		refused = fmt.Errorf("the MCP server %s: %w", l.Name, refused)
 	}
-	return &upstreamState{connection: connection, problem: refused, tools: tools, at: time.Now()}, err
+	return &linkState{connection: connection, problem: refused, tools: tools, at: time.Now()}, err
 }
 
-func (l *upstreamLink) publish(state *upstreamState, waiter *chan<- error, outcome error) {
+func (l *link) publish(state *linkState, waiter *chan<- error, outcome error) {
 	l.state.Store(state)
 	l.markTried()
 	if *waiter != nil {

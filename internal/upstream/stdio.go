@@ -22,11 +22,11 @@ import (
 	"github.com/wasmhost/wasmhost/internal/shell"
 )
 
-// upstreamGrace is how long a server has to exit, at each stage of being stopped.
-const upstreamGrace = 500 * time.Millisecond
+// grace is how long a server has to exit, at each stage of being stopped.
+const grace = 500 * time.Millisecond
 
-// An upstreamProcess is a server that we started.
-type upstreamProcess struct {
+// A process is a server that we started.
+type process struct {
 	command       *exec.Cmd
 	stdin, stdout *os.File
 	exited        chan struct{}
@@ -36,9 +36,9 @@ type upstreamProcess struct {
 	stderr []byte // its end
 }
 
-func (c *upstreamConnection) startProcess() (_ sdk.Transport, err error) {
+func (c *connection) startProcess() (_ sdk.Transport, err error) {
 	server := c.link.Server
-	p := &upstreamProcess{command: shell.Group(server.Command, server.Args...), exited: make(chan struct{})}
+	p := &process{command: shell.Group(server.Command, server.Args...), exited: make(chan struct{})}
 	// An environment that is nil would be ours.
 	p.command.Env = append([]string{}, server.Env...)
 	if server.SecretEnv != nil {
@@ -63,7 +63,7 @@ func (c *upstreamConnection) startProcess() (_ sdk.Transport, err error) {
 	}
 	defer theirOut.Close()
 	p.command.Stdin, p.command.Stdout, p.command.Stderr = theirIn, theirOut, p
-	p.command.Dir, p.command.WaitDelay = server.Dir, upstreamGrace/2
+	p.command.Dir, p.command.WaitDelay = server.Dir, grace/2
 	if err := p.command.Start(); err != nil {
 		return nil, fmt.Errorf("it cannot be started: %w", err)
 	}
@@ -77,10 +77,10 @@ func (c *upstreamConnection) startProcess() (_ sdk.Transport, err error) {
 	c.process = p
 	// A write to a server that does not read ends only with the pipe.
 	context.AfterFunc(c.ctx, p.stop)
-	return &upstreamPipe{owner: c}, nil
+	return &pipe{owner: c}, nil
 }
 
-func (p *upstreamProcess) exitsWithin(wait time.Duration) bool {
+func (p *process) exitsWithin(wait time.Duration) bool {
 	select {
 	case <-p.exited:
 		return true
@@ -89,10 +89,10 @@ func (p *upstreamProcess) exitsWithin(wait time.Duration) bool {
 	}
 }
 
-func (p *upstreamProcess) stopInStages() {
+func (p *process) stopInStages() {
 	p.stdin.Close()
 	for _, force := range []bool{false, true} {
-		if !p.exitsWithin(upstreamGrace) {
+		if !p.exitsWithin(grace) {
 			shell.StopGroup(p.command, force)
 		}
 	}
@@ -101,7 +101,7 @@ func (p *upstreamProcess) stopInStages() {
 }
 
 // Write keeps the end of the server's standard error.
-func (p *upstreamProcess) Write(data []byte) (int, error) {
+func (p *process) Write(data []byte) (int, error) {
 	const keep = 4 << 10
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -114,8 +114,8 @@ func (p *upstreamProcess) Write(data []byte) (int, error) {
 }
 
 // explain adds to a failure how the process ended, and its last words.
-func (p *upstreamProcess) explain(failure string) string {
-	if p.exitsWithin(upstreamGrace/2) && p.command.ProcessState.ExitCode() > 0 {
+func (p *process) explain(failure string) string {
+	if p.exitsWithin(grace/2) && p.command.ProcessState.ExitCode() > 0 {
 		failure += fmt.Sprintf(" (%v)", p.command.ProcessState)
 	}
 	p.mu.Lock()
@@ -126,23 +126,23 @@ func (p *upstreamProcess) explain(failure string) string {
 	return failure
 }
 
-// An upstreamPipe is the SDK's connection to a process, with each message also
+// A pipe is the SDK's connection to a process, with each message also
 // shown to the exchange that it belongs to.
-type upstreamPipe struct {
+type pipe struct {
 	sdk.Connection
-	owner *upstreamConnection
+	owner *connection
 }
 
-func (t *upstreamPipe) Connect(ctx context.Context) (_ sdk.Connection, err error) {
+func (t *pipe) Connect(ctx context.Context) (_ sdk.Connection, err error) {
 	p := t.owner.process
 	t.Connection, err = (&sdk.IOTransport{Reader: p.stdout, Writer: p.stdin, MaxLineLength: maxUpstreamMessage}).Connect(ctx)
 	return t, err
 }
 
-func (t *upstreamPipe) Write(ctx context.Context, message jsonrpc.Message) error {
+func (t *pipe) Write(ctx context.Context, message jsonrpc.Message) error {
 	c := t.owner
 	if request, ok := message.(*jsonrpc.Request); ok && request.IsCall() {
-		if x := upstreamExchangeOf(ctx); x != nil {
+		if x := exchangeOf(ctx); x != nil {
 			c.mu.Lock()
 			x.id = request.ID
 			c.mu.Unlock()
@@ -153,7 +153,7 @@ func (t *upstreamPipe) Write(ctx context.Context, message jsonrpc.Message) error
 	return t.Connection.Write(ctx, message)
 }
 
-func (t *upstreamPipe) Read(ctx context.Context) (jsonrpc.Message, error) {
+func (t *pipe) Read(ctx context.Context) (jsonrpc.Message, error) {
 	for {
 		message, err := t.Connection.Read(ctx)
 		if _, garbled := errors.AsType[*json.SyntaxError](err); garbled {
@@ -170,19 +170,19 @@ func (t *upstreamPipe) Read(ctx context.Context) (jsonrpc.Message, error) {
 			x.hear(message)
 		}
 		// The SDK would queue these without bound.
-		if request, ok := message.(*jsonrpc.Request); !ok || request.Method != upstreamProgress && request.Method != upstreamLog {
+		if request, ok := message.(*jsonrpc.Request); !ok || request.Method != progressNotice && request.Method != logNotice {
 			return message, nil
 		}
 	}
 }
 
 // addressee returns the exchange that a message on a pipe belongs to, or nil.
-func (c *upstreamConnection) addressee(message jsonrpc.Message) (found *upstreamExchange) {
+func (c *connection) addressee(message jsonrpc.Message) (found *exchange) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	request, _ := message.(*jsonrpc.Request)
-	if request != nil && request.Method == upstreamProgress {
-		var news upstreamNews
+	if request != nil && request.Method == progressNotice {
+		var news news
 		_ = json.Unmarshal(request.Params, &news) // a malformed one has no token of ours
 		return c.exchanges[news.Token]
 	}
@@ -191,7 +191,7 @@ func (c *upstreamConnection) addressee(message jsonrpc.Message) (found *upstream
 			return x
 		}
 		// A log names no request. Of several calls, it may be another session's.
-		if request != nil && request.Method == upstreamLog && x.emitter != nil {
+		if request != nil && request.Method == logNotice && x.emitter != nil {
 			if found != nil {
 				return nil
 			}

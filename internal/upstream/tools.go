@@ -25,11 +25,11 @@ const (
 	maxUpstreamRefusals    = 5
 )
 
-// An upstreamDefinition is what we take of a listed tool. Its hints are left
+// A definition is what we take of a listed tool. Its hints are left
 // out: nothing holds a server to them.
-type upstreamDefinition struct{ name, description, input, output string }
+type definition struct{ name, description, input, output string }
 
-type upstreamPage struct {
+type page struct {
 	Tools []struct {
 		Name         string          `json:"name"`
 		Description  string          `json:"description"`
@@ -39,7 +39,7 @@ type upstreamPage struct {
 }
 
 // listTools returns the server's tools, and in refused why any were left out.
-func (c *upstreamConnection) listTools() (tools []registry.Executor, refused, err error) {
+func (c *connection) listTools() (tools []registry.Executor, refused, err error) {
 	about := c.session.InitializeResult()
 	if about.Capabilities == nil || about.Capabilities.Tools == nil {
 		return nil, nil, nil
@@ -49,7 +49,7 @@ func (c *upstreamConnection) listTools() (tools []registry.Executor, refused, er
 		return nil, nil, err
 	}
 	var refusals []error
-	taken, instructions := map[string]bool{}, upstreamProse(c.scrub(about.Instructions))
+	taken, instructions := map[string]bool{}, prose(c.scrub(about.Instructions))
 	for _, definition := range definitions {
 		tool, err := definition.checked()
 		if err == nil && taken[tool.Name] {
@@ -60,7 +60,7 @@ func (c *upstreamConnection) listTools() (tools []registry.Executor, refused, er
 			continue
 		}
 		taken[tool.Name] = true
-		tools = append(tools, &upstreamTool{link: c.link, remote: definition.name,
+		tools = append(tools, &remoteTool{link: c.link, remote: definition.name,
 			name: registry.Name{Namespace: c.link.Name, Name: tool.Name},
 			spec: registry.ToolSpec(c.link.Name, instructions, tool)})
 	}
@@ -70,7 +70,7 @@ func (c *upstreamConnection) listTools() (tools []registry.Executor, refused, er
 	return tools, errors.Join(refusals...), nil
 }
 
-func (c *upstreamConnection) listDefinitions() (definitions []upstreamDefinition, err error) {
+func (c *connection) listDefinitions() (definitions []definition, err error) {
 	for cursor, size, pages := "", 0, 1; ; pages++ {
 		var listed *sdk.ListToolsResult
 		text, err := c.exchange(c.ctx, nil, func(ctx context.Context, _ string) (err error) {
@@ -82,12 +82,12 @@ func (c *upstreamConnection) listDefinitions() (definitions []upstreamDefinition
 		}
 		// The SDK would answer from its cache, and hide that the server is gone.
 		listed.TTLMs = 0
-		var page upstreamPage
+		var page page
 		if err := json.Unmarshal([]byte(text), &page); err != nil {
 			return nil, fmt.Errorf("its list of tools is malformed: %w", err)
 		}
 		for _, tool := range page.Tools {
-			definitions = append(definitions, upstreamDefinition{tool.Name, tool.Description, string(tool.InputSchema), string(tool.OutputSchema)})
+			definitions = append(definitions, definition{tool.Name, tool.Description, string(tool.InputSchema), string(tool.OutputSchema)})
 		}
 		if size += len(text); size > maxUpstreamList || max(pages, len(definitions)) > maxUpstreamTools {
 			return nil, fmt.Errorf("its list passes %d tools or pages, or %d MiB", maxUpstreamTools, maxUpstreamList>>20)
@@ -99,19 +99,19 @@ func (c *upstreamConnection) listDefinitions() (definitions []upstreamDefinition
 }
 
 var (
-	upstreamToolName = regexp.MustCompile(`^[A-Za-z0-9_./-]{1,128}$`)
+	toolNameForm = regexp.MustCompile(`^[A-Za-z0-9_./-]{1,128}$`)
 	// Model APIs refuse these two, which MCP servers use.
-	upstreamSeparators = strings.NewReplacer(".", "_", "/", "_")
+	separators = strings.NewReplacer(".", "_", "/", "_")
 )
 
-func (d upstreamDefinition) checked() (tool abi.Tool, err error) {
-	if !upstreamToolName.MatchString(d.name) {
+func (d definition) checked() (tool abi.Tool, err error) {
+	if !toolNameForm.MatchString(d.name) {
 		return tool, errors.New("a name must be 1 to 128 letters, digits, _, -, . or /")
 	}
 	if err := checkUpstreamSchema(d.input); err != nil {
 		return tool, err
 	}
-	tool = abi.Tool{Name: upstreamSeparators.Replace(d.name), Description: upstreamProse(d.description), InputSchema: d.input}
+	tool = abi.Tool{Name: separators.Replace(d.name), Description: prose(d.description), InputSchema: d.input}
 	// The tool works without this one.
 	if checkUpstreamSchema(d.output) == nil {
 		tool.OutputSchema = d.output
@@ -127,7 +127,7 @@ func checkUpstreamSchema(text string) error {
 	return schema.Check([]byte(text))
 }
 
-// upstreamProse leaves a model no text that a person could not see too.
-func upstreamProse(text string) string {
+// prose leaves a model no text that a person could not see too.
+func prose(text string) string {
 	return printable.Text(excerpt.Clip(text, maxUpstreamDescription))
 }

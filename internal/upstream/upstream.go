@@ -53,12 +53,12 @@ type Server struct {
 	StartupTimeout, Timeout time.Duration
 }
 
-var upstreamName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_-]{0,63}$`)
+var nameForm = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_-]{0,63}$`)
 
 // Validate reports what is wrong with the description. It contacts nothing.
 func (u Server) Validate() error {
 	switch {
-	case !upstreamName.MatchString(u.Name) || u.Name == abi.DefaultNamespace:
+	case !nameForm.MatchString(u.Name) || u.Name == abi.DefaultNamespace:
 		return fmt.Errorf("the name %s must be 1 to 64 letters, digits, _ or -, and not %q", excerpt.Quote(u.Name), abi.DefaultNamespace)
 	case (u.Command == "") == (u.URL == ""):
 		return errors.New("give it either a command or a url")
@@ -89,7 +89,7 @@ func onThisMachine(endpoint *url.URL) bool {
 // The zero value is empty and ready, and it is safe for concurrent use.
 type Set struct {
 	mu     sync.Mutex
-	links  []*upstreamLink // replaced, never changed in place
+	links  []*link // replaced, never changed in place
 	closed bool
 }
 
@@ -106,19 +106,19 @@ func (s *Set) Put(server Server) error {
 // Remove stops the server of that name, if there is one.
 func (s *Set) Remove(name string) { _ = s.replace(name, nil) }
 
-func (s *Set) replace(name string, link *upstreamLink) error {
+func (s *Set) replace(name string, next *link) error {
 	s.mu.Lock()
 	if s.closed {
 		s.mu.Unlock()
 		return errUpstreamClosed
 	}
 	links := slices.Clone(s.links)
-	i := slices.IndexFunc(links, func(l *upstreamLink) bool { return l.Name == name })
+	i := slices.IndexFunc(links, func(l *link) bool { return l.Name == name })
 	if i < 0 {
 		i, links = len(links), append(links, nil)
 	}
 	old := links[i]
-	if links[i] = link; link == nil {
+	if links[i] = next; next == nil {
 		links = slices.Delete(links, i, i+1)
 	}
 	s.links = links
@@ -142,13 +142,13 @@ func (s *Set) Close() {
 	closing.Wait()
 }
 
-func (s *Set) current() []*upstreamLink {
+func (s *Set) current() []*link {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.links
 }
 
-func (s *Set) find(name string) *upstreamLink {
+func (s *Set) find(name string) *link {
 	for _, link := range s.current() {
 		if link.Name == name {
 			return link
@@ -165,26 +165,26 @@ func (s *Set) Accessible(ctx context.Context, name string) bool {
 	return link != nil && link.settled(ctx).connection != nil
 }
 
-// upstreamSelection owns the corner of a session's store that names its selected servers.
-const upstreamSelection = "core:selected-servers"
+// selection owns the corner of a session's store that names its selected servers.
+const selection = "core:selected-servers"
 
 // Select adds a server to the selection of the session that has these stores.
 // If its exposure is deferred, that session then has its tools as direct ones.
 func (s *Set) Select(ctx context.Context, stores registry.Stores, name string) error {
-	_, err := stores.Session.Write(ctx, upstreamSelection, registry.Change{Key: name})
+	_, err := stores.Session.Write(ctx, selection, registry.Change{Key: name})
 	return err
 }
 
-func (l *upstreamLink) isSelected(ctx context.Context, stores registry.Stores) bool {
+func (l *link) isSelected(ctx context.Context, stores registry.Stores) bool {
 	if l.Exposure != abi.ExposureDeferred || stores.Session == nil {
 		return false
 	}
-	entry, err := stores.Session.Get(ctx, upstreamSelection, l.Name)
+	entry, err := stores.Session.Get(ctx, selection, l.Name)
 	return err == nil && entry.Found
 }
 
 // started starts all servers at once, so that the waits for them overlap.
-func (s *Set) started() []*upstreamLink {
+func (s *Set) started() []*link {
 	links := s.current()
 	for _, link := range links {
 		link.start()
@@ -220,7 +220,7 @@ func (s *Set) StepTools(ctx context.Context, stores registry.Stores) (tools []re
 		case state.connection == nil:
 		case link.isSelected(ctx, stores):
 			for _, tool := range state.tools {
-				tools = append(tools, selectedUpstreamTool{tool.(*upstreamTool)})
+				tools = append(tools, selectedUpstreamTool{tool.(*remoteTool)})
 			}
 		default:
 			tools = append(tools, state.tools...)
