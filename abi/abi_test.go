@@ -68,14 +68,18 @@ func fill(value reflect.Value, next *int) {
 	}
 }
 
-func TestEveryMessageIsWhatAnotherLibraryMakesOfItsTags(t *testing.T) {
-	for _, full := range []abi.Message{
+func everyMessage() []abi.Message {
+	return []abi.Message{
 		new(abi.Error), new(abi.ToolCall), new(abi.Output), new(abi.Item), new(abi.Log), new(abi.Progress),
 		new(abi.Manifest), new(abi.Step), new(abi.StepTools), new(abi.HTTPRequest), new(abi.HTTPResponse),
 		new(abi.FileRequest), new(abi.FilePath), new(abi.FileData), new(abi.FileInfo), new(abi.FileList),
 		new(abi.HistoryRequest), new(abi.HistoryPage), new(abi.StoreRequest), new(abi.StoreEntry), new(abi.StoreKeys), new(abi.StoreResult),
 		new(abi.ScriptRequest), new(abi.ScriptReply),
-	} {
+	}
+}
+
+func TestEveryMessageIsWhatAnotherLibraryMakesOfItsTags(t *testing.T) {
+	for _, full := range everyMessage() {
 		empty := func() abi.Message { return reflect.New(reflect.TypeOf(full).Elem()).Interface().(abi.Message) }
 		fill(reflect.ValueOf(full).Elem(), new(int))
 		for _, message := range []abi.Message{full, empty()} {
@@ -132,20 +136,31 @@ func TestAMalformedMessageIsRefusedBeforeItIsDecoded(t *testing.T) {
 	}
 }
 
+// What is accepted is exactly one value to another library, and survives being written again.
 func FuzzUnmarshal(f *testing.F) {
 	for data := range malformed {
-		f.Add([]byte(data))
+		f.Add([]byte(data), uint8(2))
 	}
-	valid := abi.Marshal(&abi.Manifest{Name: "n", Tools: []abi.Tool{{Name: "t", Grammar: &abi.Grammar{}}}})
-	f.Add(valid)
-	f.Fuzz(func(t *testing.T, data []byte) {
-		_ = abi.Unmarshal(data, new(abi.HTTPRequest), 0)
-		if abi.Unmarshal(data, new(abi.Manifest), 0) != nil {
+	for kind, message := range everyMessage() {
+		fill(reflect.ValueOf(message).Elem(), new(int))
+		f.Add(abi.Marshal(message), uint8(kind))
+	}
+	f.Fuzz(func(t *testing.T, data []byte, kind uint8) {
+		messages := everyMessage()
+		which := int(kind) % len(messages)
+		if abi.Unmarshal(data, messages[which], 0) != nil {
 			return
 		}
 		reader := bytes.NewReader(data)
 		if err := msgpack.NewDecoder(reader).Skip(); err != nil || reader.Len() > 0 {
 			t.Errorf("accepted what is not exactly one value: %v", err)
+		}
+		written, again := abi.Marshal(messages[which]), everyMessage()[which]
+		if err := abi.Unmarshal(written, again, 0); err != nil || !bytes.Equal(abi.Marshal(again), written) {
+			t.Errorf("%+v comes back as %+v, %v", messages[which], again, err)
+		}
+		if abi.Unmarshal(data[:len(data)-1], again, 0) == nil || abi.Unmarshal(append(bytes.Clone(data), 0), again, 0) == nil {
+			t.Error("it is also accepted with a byte less or more")
 		}
 	})
 }
