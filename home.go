@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/wasmhost/wasmhost/host"
 	"github.com/wasmhost/wasmhost/host/codemode"
@@ -123,6 +124,8 @@ func inHome(home, path string) (string, error) {
 	switch {
 	case strings.HasPrefix(path, "~"):
 		return "", fmt.Errorf("~ is not expanded in %q: write the path in full", path)
+	case strings.ContainsFunc(path, unicode.IsControl):
+		return "", fmt.Errorf("%q has a control character: put a path with backslashes in single quotes, or write it with /", path)
 	case path == "" || filepath.IsAbs(path):
 		return path, nil
 	}

@@ -107,6 +107,7 @@ func TestAWrongServerTableIsRefusedWithItsCause(t *testing.T) {
 		`s = {url = "https://a", env_vars = ["A"]}`:    "are for a command",
 		`s = {command = "a", token_env = "A"}`:         "a token is for a url",
 		`s = {command = "a", secrets = ["A=hunter2"]}`: "holds =",
+		`s = {command = "a", cwd = "C:\temp"}`:         "in single quotes",
 		`s = {command = "~/a"}`:                        "~ is not expanded",
 		`s = {command = "a", exposure = "lazy"}`:       "not an exposure",
 	} {

@@ -13,13 +13,13 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/wasmhost/wasmhost/internal/excerpt"
 	"github.com/wasmhost/wasmhost/internal/suggest"
+	"github.com/wasmhost/wasmhost/internal/textfile"
 )
 
 const (
@@ -56,7 +56,7 @@ func ParseHooks(text []byte, dir string) ([]Hook, error) {
 	if len(text) > maxHookFile {
 		return nil, fmt.Errorf("it is larger than the limit of %d bytes", maxHookFile)
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	text, err := textfile.Decode(text)
 	if err != nil {
 		return nil, err
 	}
@@ -70,12 +70,9 @@ func ParseHooks(text []byte, dir string) ([]Hook, error) {
 	}
 	offset := p.tokens.InputOffset()
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		offset, err = syntax.ByteOffset, fmt.Errorf("not valid JSON: %w", syntax.Err)
-		if errors.Is(err, jsontext.ErrDuplicateName) {
-			err = fmt.Errorf("the key %s appears twice; merge the two", excerpt.Quote(syntax.JSONPointer.LastToken()))
-		}
+		offset, err = syntax.ByteOffset, fmt.Errorf("not valid JSON: %s", textfile.JSONSlip(text, syntax))
 	}
-	return nil, fmt.Errorf("line %d: %w", 1+bytes.Count(text[:min(offset, int64(len(text)))], []byte("\n")), err)
+	return nil, fmt.Errorf("line %d: %w", textfile.Line(text, offset), err)
 }
 
 // A hookParser reads token by token, so that an error has its line.
@@ -134,7 +131,7 @@ func (p *hookParser) group(event HookEvent) error {
 			if err := p.object("a hook", p.entryMembers(&entry)); err != nil {
 				return err
 			}
-			if entries = append(entries, entry); entry.command == "" {
+			if entries = append(entries, entry); strings.TrimSpace(entry.command) == "" {
 				return errNoCommand
 			}
 			return nil
@@ -143,7 +140,7 @@ func (p *hookParser) group(event HookEvent) error {
 	if err := p.object("a hook", keys); err != nil {
 		return err
 	}
-	if own.command != "" {
+	if strings.TrimSpace(own.command) != "" {
 		entries = slices.Insert(entries, 0, own)
 	}
 	if len(entries) == 0 {
@@ -200,8 +197,15 @@ func compileMatcher(pattern string) (*regexp.Regexp, error) {
 	if pattern = strings.TrimSpace(pattern); pattern == "" || pattern == "*" {
 		return nil, nil
 	}
+	// No name has such a character, so the hook would never run, and nobody would notice.
+	if strings.ContainsFunc(pattern, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		return nil, fmt.Errorf(`"matcher" has an invisible character in %s: remove it, or write \\ for a backslash, as in \\b`, excerpt.Quote(pattern))
+	}
 	if plainNames.MatchString(pattern) {
 		names := strings.FieldsFunc(pattern, func(r rune) bool { return strings.ContainsRune("|, ", r) })
+		if len(names) == 0 {
+			return nil, errors.New(`"matcher" names no tool: write "*" for all`)
+		}
 		pattern = "^(?:" + strings.Join(names, "|") + ")$"
 	}
 	matcher, err := regexp.Compile(pattern)

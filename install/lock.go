@@ -1,7 +1,6 @@
 package install
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/wasmhost/wasmhost/internal/files"
 	"github.com/wasmhost/wasmhost/internal/printable"
+	"github.com/wasmhost/wasmhost/internal/textfile"
 )
 
 const (
@@ -72,7 +72,14 @@ func readLock(path string) ([]locked, error) {
 	if err != nil {
 		return nil, err
 	}
-	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
+	return parseLock(data, filepath.Dir(path))
+}
+
+func parseLock(data []byte, dir string) ([]locked, error) {
+	data, err := textfile.Decode(data)
+	if err != nil {
+		return nil, err
+	}
 	var lock lockFile
 	// A newer format may have other keys, and must be refused for its version.
 	if _ = json.Unmarshal(data, &lock); lock.Version > lockVersion {
@@ -92,7 +99,7 @@ func readLock(path string) ([]locked, error) {
 	seen := map[string]bool{}
 	for n := range lock.Plugins {
 		entry := &lock.Plugins[n]
-		if err := entry.normalize(filepath.Dir(path)); err != nil {
+		if err := entry.normalize(dir); err != nil {
 			return nil, fmt.Errorf("plugin %d: %w", n+1, err)
 		}
 		if seen[entry.Name] {
@@ -106,15 +113,14 @@ func readLock(path string) ([]locked, error) {
 func lockFault(data []byte, err error) error {
 	offset, fault := int64(0), err.Error()
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		offset, fault = syntax.ByteOffset, fmt.Sprintf("it is not JSON in UTF-8 (%v)", syntax.Err)
+		offset, fault = syntax.ByteOffset, fmt.Sprintf("it is not JSON (%s)", textfile.JSONSlip(data, syntax))
 	} else if semantic, ok := errors.AsType[*strict.SemanticError](err); ok {
 		offset, fault = semantic.ByteOffset, fmt.Sprintf("the value at %.80q has the wrong type", semantic.JSONPointer)
 		if errors.Is(err, strict.ErrUnknownName) {
 			fault = fmt.Sprintf("there is no key %.80q", semantic.JSONPointer.LastToken())
 		}
 	}
-	line := 1 + bytes.Count(data[:min(int(offset), len(data))], []byte("\n"))
-	return fmt.Errorf("line %d: %s: correct it, or write the file again with `wasmhost list --lock`", line, fault)
+	return fmt.Errorf("line %d: %s: correct it, or write the file again with `wasmhost list --lock`", textfile.Line(data, offset), fault)
 }
 
 var (

@@ -70,8 +70,10 @@ func TestALockFileIsReadAsPeopleSaveIt(t *testing.T) {
 	to.sources = from.sources
 	from.add(from.publishAt("café.wasm", testguest.Stamped(t, needing("p", "1.0.0", "read"))))
 	relative := strings.Replace(from.lock(), filepath.ToSlash(from.sources)+"/", "", 1)
-	if to.syncTo("\uFEFF" + strings.ReplaceAll(relative, "\n", "\r\n")); to.lock() != from.lock() {
-		t.Errorf("it has\n%s", to.lock())
+	for _, saved := range []string{testguest.PowerShell(relative), "\uFEFF" + strings.ReplaceAll(relative, "\n", "\r\n")} {
+		if to.syncTo(saved); to.lock() != from.lock() {
+			t.Errorf("it has\n%s", to.lock())
+		}
 	}
 }
 
@@ -90,7 +92,10 @@ func TestABadLockFileNamesItsFaultAndChangesNothing(t *testing.T) {
 		{from.lock(), `{"version": 1}`, "needs the keys version and plugins"},
 		{from.lock(), ``, "line 1: it is not JSON"},
 		{`"grants": []`, `"grant": []`, `line 9: there is no key "grant"`},
-		{`"grants": []`, `"grants": [], "grants": ["write"]`, "duplicate"},
+		{`"grants": []`, `"grants": [], "grants": ["write"]`, `"grants" appears twice`},
+		{`"grants": []`, `"grants": [],`, "line 9: it is not JSON (JSON has no comma after the last item"},
+		{`"grants": []`, `"grants": [] // none`, "line 9: it is not JSON (JSON has no comments"},
+		{`"grants": []`, "\"grants\": [\"read:caf\xe9\"]", "line 9: it is not UTF-8"},
 		{`"grants": []`, `"grants": "read"`, "/plugins/0/grants"},
 		{`"name": "b"`, `"name": "../b"`, "plugin 2: the name"},
 		{`"name": "b"`, `"name": "a"`, "has a twice"},

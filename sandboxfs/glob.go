@@ -3,10 +3,15 @@ package sandboxfs
 import (
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"strings"
+	"unicode"
 
 	"github.com/bmatcuk/doublestar/v4"
 )
+
+// needlessEscape finds the backslash of a Windows path.
+var needlessEscape = regexp.MustCompile(`(^|[^\\])(\\\\)*\\([\pL\pN]|\*\*)`)
 
 // checkGlob refuses what is malformed, and what could silently match nothing.
 func checkGlob(pattern string) error {
@@ -15,6 +20,10 @@ func checkGlob(pattern string) error {
 	switch {
 	case pattern == "" || strings.ContainsRune(pattern, 0):
 		problem = "give a pattern such as **/*.pem"
+	case strings.ContainsFunc(pattern, unicode.IsControl) || needlessEscape.MatchString(slashed):
+		problem = `part names with /, since \ starts an escape, and write ? for a control character`
+	case strings.TrimSpace(pattern) != pattern:
+		problem = "remove the space around it, or write [ ] for one that is meant"
 	case !doublestar.ValidatePattern(slashed):
 		problem = `close each [ and {, and put \ before one that is meant literally`
 	case slashed == "~" || strings.HasPrefix(slashed, "~/"):

@@ -54,6 +54,9 @@ func TestAMalformedConfigIsRefused(t *testing.T) {
 	for want, config := range map[string]Config{
 		"close each [":      {Context: Context{DenyGlobs: []string{"a[b"}}},
 		"give a pattern":    {Context: Context{DenyGlobs: []string{""}}},
+		"part names with /": {Context: Context{DenyGlobs: []string{`secrets\notes`}}},
+		"control character": {Context: Context{DenyGlobs: []string{"secrets\notes"}}},
+		"space around it":   {Context: Context{DenyGlobs: []string{" .env"}}},
 		"not expanded":      {Context: Context{DenyGlobs: []string{"~/.ssh"}}},
 		"after a wildcard":  {Context: Context{DenyGlobs: []string{"*/../a"}}},
 		"of its own":        {Context: Context{DenyGlobs: []string{"{/a,/b}"}}},

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -9,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -18,6 +16,7 @@ import (
 	"github.com/wasmhost/wasmhost/internal/codecache"
 	"github.com/wasmhost/wasmhost/internal/files"
 	"github.com/wasmhost/wasmhost/internal/schema"
+	"github.com/wasmhost/wasmhost/internal/textfile"
 	"github.com/wasmhost/wasmhost/registry"
 )
 
@@ -111,10 +110,10 @@ func readText(path string) (_ string, err error) {
 	if err != nil {
 		return "", fmt.Errorf("reading %s: %w", path, err)
 	}
-	if !utf8.Valid(text) {
-		return "", fmt.Errorf("%s is not UTF-8 text: save it in that encoding", path)
+	if text, err = textfile.Decode(text); err != nil {
+		return "", fmt.Errorf("%s: %w", path, err)
 	}
-	return string(bytes.TrimPrefix(text, []byte("\uFEFF"))), nil
+	return string(text), nil
 }
 
 func printParts(parts []abi.Part) error {

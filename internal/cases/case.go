@@ -18,6 +18,7 @@ import (
 	"github.com/wasmhost/wasmhost/internal/configfile"
 	"github.com/wasmhost/wasmhost/internal/files"
 	"github.com/wasmhost/wasmhost/internal/jsonio"
+	"github.com/wasmhost/wasmhost/internal/textfile"
 	"github.com/wasmhost/wasmhost/internal/trial"
 )
 
@@ -78,6 +79,9 @@ type reply struct {
 
 func (c Case) read() (f file, err error) {
 	text, err := files.Read(string(c)+".toml", maxFile)
+	if err == nil {
+		text, err = textfile.Decode(text)
+	}
 	if err != nil {
 		return f, err
 	}

@@ -95,7 +95,7 @@ func TestABrokenCaseNamesItsCauseAndUpdatesNothing(t *testing.T) {
 		"tool = steps":                          "line 1",
 		"tool = 'stepz'":                        "steps",
 		"version = 2\nnews = 1":                 "upgrade wasmhost",
-		"\xff\xfet\x00":                         "not UTF-8",
+		"t\x00o\x00":                            "not UTF-8",
 		steps + "argument = {}":                 "did you mean arguments",
 		steps + "arguments = '{}'":              "it must be a table",
 		steps + "arguments = {a = nan}":         "cannot be JSON",

@@ -10,11 +10,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2/unstable"
 
 	"github.com/wasmhost/wasmhost/internal/files"
 	"github.com/wasmhost/wasmhost/internal/jsonio"
+	"github.com/wasmhost/wasmhost/internal/textfile"
 )
 
 // MaxBytes is the size of the largest config.toml.
@@ -72,6 +74,9 @@ func edit(path string, a addition) (err error) {
 	}
 	if f, err := Parse(old); err != nil || a.done(f) {
 		return err
+	}
+	if !utf8.Valid(old) { // it parsed, so it is UTF-16
+		old, _ = textfile.Decode(old)
 	}
 	text := a.into(old)
 	if f, err := Parse(text); err != nil || !a.done(f) {

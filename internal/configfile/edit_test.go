@@ -4,12 +4,15 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/wasmhost/wasmhost/internal/configfile"
+	"github.com/wasmhost/wasmhost/internal/testguest"
 )
 
 var lint = configfile.ToolID{Type: configfile.Plugin, ID: "lint@shop"}
@@ -107,4 +110,48 @@ func TestEditsAtOnceAllLandAndKeepTheLinkAndTheMode(t *testing.T) {
 	if after, _ := os.Stat(target); len(file.ToolSuggest.DisabledTools) != 8 || after.Mode() != before.Mode() {
 		t.Errorf("%v: %s", after.Mode(), textOf(target))
 	}
+}
+
+func TestAFileFromPowerShellIsEditedIntoUTF8(t *testing.T) {
+	path := fileWith(t, testguest.PowerShell("# café\n"))
+	if err := configfile.DisableSuggestion(path, lint); err != nil || !strings.HasPrefix(textOf(path), "# café\r\n\r\n[[tool_suggest") {
+		t.Errorf("got %q, %v", textOf(path), err)
+	}
+}
+
+// An edit adds its one table to any file that parses, and changes nothing else that the file says.
+func FuzzEdit(f *testing.F) {
+	for _, text := range []string{
+		sample, "\uFEFFtool_suggest = {over_http = true, disabled_tools = [ # mine\r\n]}", "tool_suggest = {}", "a = “b”", "\xff\xfe#\x00",
+		"[tool_suggest]\ndisabled_tools = [{type = 'connector', id = 'a'}]\n[mcp_servers.a]\nurl = ''",
+	} {
+		f.Add(text)
+	}
+	path := filepath.Join(f.TempDir(), "config.toml")
+	f.Fuzz(func(t *testing.T, text string) {
+		before, err := configfile.Parse([]byte(text))
+		if err != nil {
+			return
+		}
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if err := configfile.DisableSuggestion(path, lint); err != nil {
+			if textOf(path) != text {
+				t.Errorf("%v, but it is now %q", err, textOf(path))
+			}
+			return
+		}
+		after, err := configfile.Read(path)
+		if err != nil || !slices.Contains(after.ToolSuggest.DisabledTools, lint) {
+			t.Fatalf("it is now %q: %v", textOf(path), err)
+		}
+		for _, file := range []*configfile.File{&before, &after} {
+			others := slices.DeleteFunc(file.ToolSuggest.DisabledTools, func(id configfile.ToolID) bool { return id == lint })
+			file.ToolSuggest.DisabledTools = append([]configfile.ToolID{}, others...)
+		}
+		if !reflect.DeepEqual(before, after) {
+			t.Errorf("%q says something else than %q", textOf(path), text)
+		}
+	})
 }

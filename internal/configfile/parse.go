@@ -8,11 +8,11 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/wasmhost/wasmhost/internal/suggest"
+	"github.com/wasmhost/wasmhost/internal/textfile"
 )
 
 // Parse reads the contents of config.toml over the defaults. An error starts
@@ -27,10 +27,10 @@ func Parse(data []byte) (File, error) {
 // words each mistake for the person who wrote the file.
 func Decode[Format any](data []byte, into *Format, version int) error {
 	root := reflect.TypeFor[Format]()
-	if !utf8.Valid(data) {
-		return errors.New("the file is not UTF-8: save it in that encoding")
+	data, err := textfile.Decode(data)
+	if err != nil {
+		return err
 	}
-	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
 	// A newer file may have keys that this program would call wrong.
 	var header struct {
 		Version int `toml:"version"`
@@ -38,14 +38,18 @@ func Decode[Format any](data []byte, into *Format, version int) error {
 	if toml.Unmarshal(data, &header) == nil && header.Version > version {
 		return fmt.Errorf("the file has version %d, and this program reads up to %d: upgrade wasmhost", header.Version, version)
 	}
-	err := toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(into)
+	err = toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(into)
 	if strict, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		line, _ := strict.Errors[0].Position()
 		return fmt.Errorf("line %d: %w", line, unknownKey(root, strict.Errors[0].Key()))
 	}
 	if malformed, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := malformed.Position()
-		return fmt.Errorf("line %d: %s", line, describe(root, malformed))
+		line, column := malformed.Position()
+		message := describe(root, malformed)
+		if len(malformed.Key()) == 0 {
+			message = textfile.TOMLSlip(data, line, column, message)
+		}
+		return fmt.Errorf("line %d: %s", line, message)
 	}
 	return err
 }
@@ -76,6 +80,9 @@ func kindOf(t reflect.Type) string {
 		}
 		return `a list of strings, such as ["a", "b"]`
 	case reflect.Map:
+		if len(keysOf(t.Elem())) == 0 {
+			return `a table with a string for each key, such as { a = "b" }`
+		}
 		return "a table"
 	default:
 		if len(keysOf(t)) > 0 {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/wasmhost/wasmhost/internal/configfile"
+	"github.com/wasmhost/wasmhost/internal/testguest"
 )
 
 const sample = `web_search = "cached" # café
@@ -34,7 +35,7 @@ func TestAFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 		settings["port"].Value != "8080" || settings["debug"].Value != "true" || !clean.Model.Images {
 		t.Errorf("got %+v", clean)
 	}
-	for _, text := range []string{"\uFEFF" + sample, strings.ReplaceAll(sample, "\n", "\r\n"), strings.TrimSpace(sample)} {
+	for _, text := range []string{"\uFEFF" + sample, strings.ReplaceAll(sample, "\n", "\r\n"), strings.TrimSpace(sample), testguest.PowerShell(sample)} {
 		if saved, err := configfile.Parse([]byte(text)); err != nil || !reflect.DeepEqual(saved, clean) {
 			t.Errorf("%q gives %+v, %v", text, saved, err)
 		}
@@ -59,9 +60,20 @@ func TestAMistakeIsNamedWithItsLineAndItsFix(t *testing.T) {
 		"[sandbox]\ndeny = '*.key'":               `line 2: sandbox.deny: it must be a list of strings`,
 		"[sandbox]\nmode = 'off'":                 `line 2: sandbox.mode: `,
 		"[extensions.a]\n\nallow = ['nett:x.io']": `line 3: extensions.a.allow: grant "nett:x.io": there is no such grant; did you mean net?`,
-		"web_search = live":                       `line 1: `,
 		"version = 2\nnew_key = true":             `has version 2, and this program reads up to 1`,
-		"\xff\xfe[\x00":                           `not UTF-8`,
+		"\n# caf\xe9":                             `line 2: it is not UTF-8`,
+		"[sandbox]\nmode = ''":                    `line 2: sandbox.mode: it is empty`,
+		"[model]\nname = gpt":                     `line 2: a string needs quotes`,
+		"[model]\nname = \r\n":                    `line 2: the key has no value`,
+		"[model]\nname = “gpt”":                   `line 2: “ is a typographic quote`,
+		"[model]\nname =\u00a0'gpt'":              `line 2: there is an invisible character, U+00A0`,
+		"[model]\nname = 'gpt',":                  `line 2: no comma follows a value`,
+		"[model]\nimages = True":                  `line 2: true and false are written in lower case`,
+		"[model]\rimages = true":                  `line 1: a line ends in a carriage return alone`,
+		"\n// mine":                               `line 2: a comment starts with #`,
+		`network.ca_file = "C:\Users\ca.pem"`:     `put a Windows path in single quotes`,
+		`network.ca_file = "C:\work\ca.pem"`:      `put a Windows path in single quotes`,
+		"[extensions.a]\nsettings = { a = [1] }":  `extensions.a.settings: it must be a table with a string for each key`,
 	} {
 		if _, err := configfile.Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gives %v, want %s", text, err, want)

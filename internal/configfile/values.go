@@ -67,7 +67,10 @@ func (g *Grant) UnmarshalText(text []byte) (err error) {
 type Preset struct{ Value sandboxfs.Preset }
 
 func (p *Preset) UnmarshalText(text []byte) error {
-	p.Value = sandboxfs.Preset(text)
+	// An empty mode, such as a template leaves, must not become the wider one.
+	if p.Value = sandboxfs.Preset(text); p.Value == "" {
+		return at(text, fmt.Errorf("it is empty: write %q or %q", sandboxfs.ReadOnly, sandboxfs.WorkspaceWrite))
+	}
 	_, err := p.Value.Context("")
 	return at(text, err)
 }

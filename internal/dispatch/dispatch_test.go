@@ -19,6 +19,7 @@ import (
 	"github.com/wasmhost/wasmhost/abi"
 	"github.com/wasmhost/wasmhost/host"
 	"github.com/wasmhost/wasmhost/internal/dispatch"
+	"github.com/wasmhost/wasmhost/internal/testguest"
 	"github.com/wasmhost/wasmhost/registry"
 )
 
@@ -254,9 +255,11 @@ func TestAnEarlierHistoryRunsNothing(t *testing.T) {
 }
 
 func TestInputAsWindowsSavesItIsRead(t *testing.T) {
-	in := strings.NewReader("\uFEFF" + call("1", "look") + "\r\n\r\n \t\r\n" + call("2", "look"))
-	if err := serve(t, in, "history=1", "history=3"); err != nil {
-		t.Error(err)
+	clean := call("1", "look") + "\n\n \t\n" + call("2", "look")
+	for _, saved := range []string{"\uFEFF" + strings.ReplaceAll(clean, "\n", "\r\n"), testguest.PowerShell(clean)} {
+		if err := serve(t, strings.NewReader(saved), "history=1", "history=3"); err != nil {
+			t.Error(err)
+		}
 	}
 }
 
@@ -268,6 +271,8 @@ func TestABadLineIsNamedAndTheNextOneRuns(t *testing.T) {
 		`[{"role":"user"}]`:                      {`host.step`},
 		"{\"role\":\"caf\xe9\"}":                 {`not UTF-8`},
 		"{\x00}\x00":                             {`not UTF-8`},
+		`{"role":"user",}`:                       {`no comma after the last item`},
+		"{\"role\":\"a\"}\r{\"role\":\"b\"}":     {`carriage returns alone`},
 		`{"type":7}`:                             {`type…has the wrong type`},
 		`{"name":"look","call_id":"1"}`:          {`has no \"type\"`},
 		`{"type":"tools"}`:                       {`did you mean \"host.tools\"`},

@@ -15,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/wasmhost/wasmhost/internal/excerpt"
+	"github.com/wasmhost/wasmhost/internal/textfile"
 )
 
 // A line is one line of input that is not blank.
@@ -78,7 +79,7 @@ func parse(text []byte) *line {
 		return l
 	}
 	l.request = newRequest()
-	if l.err = reword(jsonv2.Unmarshal(text, l.request, lenient, jsonv2.RejectUnknownMembers(true))); l.err == nil {
+	if l.err = reword(text, jsonv2.Unmarshal(text, l.request, lenient, jsonv2.RejectUnknownMembers(true))); l.err == nil {
 		l.err = l.request.prepare()
 	}
 	return l
@@ -90,10 +91,12 @@ func headOf(text []byte) (h head, err error) {
 		return h, errors.New("it is not UTF-8 text: write it in that encoding")
 	case text[0] == '[':
 		return h, errors.New(`it is a JSON array: give each item its own line, or write {"type":"` + typeStep + `","items":[...]}`)
+	case bytes.Contains(text, []byte("}\r{")):
+		return h, errors.New("its objects are parted by carriage returns alone: end each line with LF or CRLF")
 	case text[0] != '{':
 		return h, fmt.Errorf("it is not a JSON object: it starts %s", excerpt.Quote(string(text[:min(len(text), 40)])))
 	}
-	err = reword(jsonv2.Unmarshal(text, &h, lenient))
+	err = reword(text, jsonv2.Unmarshal(text, &h, lenient))
 	return h, err
 }
 
@@ -110,9 +113,9 @@ func (h head) checkItem() error {
 }
 
 // reword leaves Go's types out of a decoder's error.
-func reword(err error) error {
+func reword(text []byte, err error) error {
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		return fmt.Errorf("it is not valid JSON at byte %d (%w): write one whole object on each line", syntax.ByteOffset+1, syntax.Err)
+		return fmt.Errorf("it is not valid JSON at byte %d (%s): write one whole object on each line", syntax.ByteOffset+1, textfile.JSONSlip(text, syntax))
 	}
 	if wrong, ok := errors.AsType[*jsonv2.SemanticError](err); ok {
 		key := excerpt.Quote(strings.TrimPrefix(string(wrong.JSONPointer), "/"))

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	"github.com/wasmhost/wasmhost/internal/textfile"
 )
 
 const maxLine = 128 << 20
@@ -19,7 +21,7 @@ var (
 // read runs ahead of the server, so that a cancel or an answer reaches a call
 // that is under way.
 func read(ctx context.Context, from io.Reader, accept func(*line)) error {
-	input := bufio.NewReaderSize(from, 64<<10)
+	input := bufio.NewReaderSize(textfile.NewReader(bufio.NewReaderSize(from, 64<<10)), 64<<10)
 	current := newCancellable(ctx)
 	for number := 1; ctx.Err() == nil; number++ {
 		text, err := readLine(input)

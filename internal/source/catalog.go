@@ -5,12 +5,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/wasmhost/wasmhost/internal/excerpt"
+	"github.com/wasmhost/wasmhost/internal/textfile"
 )
 
 const (
@@ -64,14 +64,13 @@ func (list *rawValues) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 func withoutBOM(text []byte) []byte { return bytes.TrimPrefix(text, []byte("\uFEFF")) }
 
 func parseDocument(text []byte) (d document, err error) {
-	if text = withoutBOM(text); !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 {
-		return d, errors.New(catalogFile + " is not UTF-8 text: save it as UTF-8")
+	if text, err = textfile.Decode(text); err != nil {
+		return d, fmt.Errorf("%s: %w", catalogFile, err)
 	}
 	// What is lax here is strict in each entry, where it costs only that one.
 	err = json.Unmarshal(text, &d, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		line := 1 + bytes.Count(text[:min(int(syntax.ByteOffset), len(text))], []byte("\n"))
-		return d, fmt.Errorf("%s is not JSON: line %d: %w", catalogFile, line, syntax.Err)
+		return d, fmt.Errorf("%s is not JSON: line %d: %s", catalogFile, textfile.Line(text, syntax.ByteOffset), textfile.JSONSlip(text, syntax))
 	}
 	switch {
 	case d.Format > catalogVersion:

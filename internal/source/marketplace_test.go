@@ -3,7 +3,9 @@ package source
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -12,6 +14,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/wasmhost/wasmhost/internal/printable"
 	"github.com/wasmhost/wasmhost/internal/testguest"
 )
 
@@ -71,7 +74,7 @@ func TestABrokenEntryIsReportedAndTheOthersShow(t *testing.T) {
 func TestWhatIsNoMarketplaceIsNotAdded(t *testing.T) {
 	c := newClient(t, Config{})
 	for text, want := range map[string]string{
-		"": "not JSON", "{\n\"plugins\": [\n{},]}": "line 3", "<html>": "not JSON", "[]": "cannot be an array", `{"name": "m"}`: `no "plugins"`,
+		"": "not JSON", "{\n\"plugins\": [\n{},]}": "line 3: JSON has no comma after", "<html>": "not JSON", "[]": "cannot be an array", `{"name": "m"}`: `no "plugins"`,
 		`{"plugins": {}}`: "must be an array", `{"format": 2, "plugins": {}}`: "update wasmhost", "{\"name\": \"\xe9\"}": "save it as UTF-8",
 		listOf("../x"): "--as", listOf("m", strings.Repeat("0,", maxEntries)+"0"): "more than 100000 entries",
 	} {
@@ -170,4 +173,58 @@ func TestTheListOfMarketplacesLosesNothing(t *testing.T) {
 			t.Errorf("%s was rewritten", text)
 		}
 	}
+}
+
+func TestAListFromPowerShellIsReadAndPublishedTo(t *testing.T) {
+	saved := []byte(testguest.PowerShell(listOf("m", entryOf("a", "café.wasm"))))
+	published := must(signed{Release: Release{Name: "b", Version: "1.0.0"}}.listIn(saved, "b.wasm"))
+	for want, text := range map[string][]byte{"a@m": saved, "a@m b@m": published} {
+		if got := must(parseCatalog(text, Marketplace{Name: "m", Kind: Git})); idsOf(got.entries) != want || got.entries[0].Source != "café.wasm" {
+			t.Errorf("got %+v", got)
+		}
+	}
+}
+
+// Whatever a remote marketplace says, it names nothing on this machine, and all of it is safe to print.
+func FuzzParseCatalog(f *testing.F) {
+	for _, entry := range []string{
+		entryOf("a", "../x.wasm"), entryOf("first", "/x"), entryOf("a", "oci://r.test/a:1"), entryOf("a", "http://127.0.0.1/x"), entryOf("a", "file:///x"),
+		`{"name": "a", "version": "1.0.0", "description": "é\u001b[2J", "source": {"source": "local", "path": "./w"}, "digest": "` + digestOf(nil) + `",
+		"signer": "", "policy": {"installation": "AVAILABLE"}, "remote_id": "r", "mcp_servers": ["s"], "connectors": [{"id": "c", "name": "n", "url": "https://c.test/"}]}`,
+	} {
+		f.Add([]byte(listOf("m", entryOf("first", "a.wasm"), entry)))
+	}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		printed := func(lines ...string) {
+			for _, line := range lines {
+				if printable.Text(line) != line || strings.Contains(line, "\n") {
+					t.Errorf("%q is not one printable line", line)
+				}
+			}
+		}
+		for _, m := range []Marketplace{{"m", URL, "https://plugins.test/m/marketplace.json"}, {"m", Git, "https://git.test/m.git"}} {
+			c, err := parseCatalog(text, m)
+			if err != nil {
+				printed(err.Error())
+				return
+			}
+			for _, problem := range c.problems() {
+				printed(problem.Error())
+			}
+			seen := map[string]bool{}
+			for _, e := range c.entries {
+				printed(append(e.MCPServers, e.Name, e.Version, e.Description, e.Digest, e.Signer, e.Source, e.RemoteID)...)
+				for _, connector := range e.Connectors {
+					printed(connector.ID, connector.Name, connector.Description, connector.URL, connector.InstallURL)
+				}
+				u, err := url.Parse(e.Source)
+				remote := err == nil && u.Host != "" && (u.Scheme == "https" || u.Scheme == "oci" || u.Scheme == "http" && m.Kind == Git)
+				inRepository := m.Kind == Git && fs.ValidPath(e.Source)
+				if seen[e.Name] || e.Marketplace != "m" || strings.ContainsAny(e.Name, `/\.@`) || !remote && !inRepository {
+					t.Errorf("a %s marketplace offers %+v", m.Kind, e)
+				}
+				seen[e.Name] = true
+			}
+		}
+	})
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/wasmhost/wasmhost/internal/files"
 	"github.com/wasmhost/wasmhost/internal/jsonio"
+	"github.com/wasmhost/wasmhost/internal/textfile"
 )
 
 // publishToFolder writes the list last, so that it never names a missing file.
@@ -73,6 +74,10 @@ func (r signed) writeModule(path string) error {
 
 // listIn returns a marketplace.json with the release in it, and all else kept.
 func (r signed) listIn(text []byte, source string) ([]byte, error) {
+	text, err := textfile.Decode(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", catalogFile, err)
+	}
 	d, err := parseDocument(text)
 	if err != nil {
 		return nil, err
@@ -107,7 +112,7 @@ func (r signed) listIn(text []byte, source string) ([]byte, error) {
 	}
 	asWritten := json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true))
 	plugins, err := json.Marshal(d.Plugins, asWritten)
-	if err := errors.Join(err, json.Unmarshal(withoutBOM(text), &whole, asWritten)); err != nil {
+	if err := errors.Join(err, json.Unmarshal(text, &whole, asWritten)); err != nil {
 		return nil, err
 	}
 	whole.set("plugins", plugins)
