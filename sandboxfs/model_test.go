@@ -84,18 +84,22 @@ func (d dice) tree(w *world) (dirs []string) {
 	return dirs
 }
 
+func (d dice) rules(dirs []string) []func(*Config) {
+	rules := []func(*Config){
+		globs(d.pick("**/*.pem", "a/*", "*/b", "b/**", "{a,b}/f")),
+		grants(Entry{".", Access(d.pick("read", "write", "write"))}, Entry{d.path(), Write}, Entry{d.pick("a", "../out"), Write}),
+	}
+	for range 3 {
+		rules = append(rules, entries(Entry{d.pick(dirs...), Access(d.pick("read", "write", "deny"))}))
+	}
+	return rules
+}
+
 func TestRandomOperationsAgreeWithAModel(t *testing.T) {
 	reads, changes := 0, 0
 	for seed := range uint64(40) {
 		d, w := dice{rand.New(rand.NewPCG(seed, 1))}, newWorld(t)
-		dirs := d.tree(w)
-		rules := []func(*Config){
-			globs(d.pick("**/*.pem", "a/*", "*/b", "b/**", "{a,b}/f")),
-			grants(Entry{".", Access(d.pick("read", "write", "write"))}, Entry{d.path(), Write}, Entry{d.pick("a", "../out"), Write}),
-		}
-		for range 3 {
-			rules = append(rules, entries(Entry{d.pick(dirs...), Access(d.pick("read", "write", "deny"))}))
-		}
+		rules := d.rules(d.tree(w))
 		fast := w.open(rules...)
 		w.walkOnly = true
 		slow := w.open(rules...)

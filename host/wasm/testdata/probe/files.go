@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -11,6 +12,28 @@ import (
 
 	"github.com/wasmhost/wasmhost/abi/guest"
 )
+
+type door = func(*guest.Call, request) (string, error)
+
+// repeatable lets an op end in _often, to do it fast enough to meet a race. It gives each different answer.
+func repeatable(once door) door {
+	return func(call *guest.Call, r request) (string, error) {
+		var often bool
+		if r.Op, often = strings.CutSuffix(r.Op, "_often"); !often {
+			return once(call, r)
+		}
+		var answers []string
+		for range 100 {
+			if answer, err := once(call, r); err == nil && !slices.Contains(answers, answer) {
+				answers = append(answers, answer)
+			}
+		}
+		if answers == nil {
+			return "", errors.New("it never succeeded")
+		}
+		return strings.Join(answers, "\n"), nil
+	}
+}
 
 func throughWASI(_ *guest.Call, r request) (string, error) {
 	switch r.Op {

@@ -156,9 +156,9 @@ func init() {
 		guest.Func("act", "Acts.", act).Parallel(),
 		guest.Func("store", "Uses a store.", store).Parallel(),
 		guest.Func("peek", "Uses a store, and says that it only reads.", store).ReadOnly(),
-		guest.Func("wasi", "Uses files through package os.", throughWASI).Parallel(),
+		guest.Func("wasi", "Uses files through package os.", repeatable(throughWASI)).Parallel(),
 		guest.Func("wasi_read_only", "Uses files, and says that it only reads.", throughWASI).ReadOnly(),
-		guest.Func("fs", "Uses files through host functions.", throughHost).Parallel(),
+		guest.Func("fs", "Uses files through host functions.", repeatable(throughHost)).Parallel(),
 		guest.Custom("shout", "Shouts.", func(_ *guest.Call, text string) (string, error) { return strings.ToUpper(text), nil }),
 		guest.Func("draw", "Draws.", func(*guest.Call, struct{}) (picture, error) { return picture{3}, nil }),
 	)
