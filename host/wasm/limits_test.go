@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -196,6 +197,12 @@ func TestACommandIsATool(t *testing.T) {
 	agent := testguest.Start(t, mustLoad(t, testguest.Engine(), wat(t, "cat")), testguest.Setup{Binding: wasm.Binding{Namespace: "cat"}})
 	equal(t, agent.OK("cat.run", `{"stdin":"héllo"}`), `{"stdout":"héllo","stderr":"","exit_code":0}`)
 	agent.Fails("cat.run", `{"args":["a","b"]}`, `"exit_code":2`)
+}
+
+func TestSettingTheTimesOfAStandardStreamIsAnError(t *testing.T) {
+	const badDescriptor = 8
+	agent := testguest.Start(t, mustLoad(t, testguest.Engine(), wat(t, "stream_times")), testguest.Setup{Binding: wasm.Binding{Namespace: "times"}})
+	agent.Fails("times.run", `{}`, `"exit_code":`+strconv.Itoa(3*badDescriptor))
 }
 
 // BenchmarkStopping reports how long after its deadline a runaway guest has

@@ -15,7 +15,8 @@ import (
 const ModuleName = wasi_snapshot_preview1.ModuleName
 
 const (
-	// firstFile follows standard input, output and error, and the root directory.
+	// streams counts standard input, output and error. firstFile follows those, and the root directory.
+	streams   = 3
 	firstFile = 4
 	// maxDescriptor bounds the table that fd_renumber makes wazero allocate.
 	maxDescriptor = 1 << 16
@@ -84,7 +85,17 @@ func Guard(function api.FunctionDefinition, state func(context.Context) *State) 
 		switch name {
 		case "fd_close", "fd_readdir":
 			// wazero keeps the listing of a directory with its descriptor.
-			s.disturbed = s.disturbed || uint32(stack[0]) < firstFile
+			fd := uint32(stack[0])
+			s.disturbed = s.disturbed || fd < firstFile
+			if name == "fd_close" && fd < streams {
+				s.streamClosed[fd] = true
+			}
+		case "fd_filestat_set_times":
+			// wazero would ask the file system of a standard stream, which has none.
+			if fd := uint32(stack[0]); fd < streams && !s.streamClosed[fd] {
+				stack[0] = errnoBadf
+				return
+			}
 		case "fd_renumber":
 			if uint32(stack[0]) == uint32(stack[1]) && uint32(stack[0]) >= firstFile {
 				// wazero would close the file and keep its descriptor, which no limit counts.

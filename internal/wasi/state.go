@@ -41,6 +41,8 @@ type State struct {
 	// disturbed means that wazero now holds state that End cannot undo.
 	disturbed  bool
 	rootOpened bool
+	// streamClosed says that a file may have taken a standard stream's number.
+	streamClosed [streams]bool
 }
 
 // Configure returns config with everything that WASI reaches led through s.
