@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"slices"
 	"reflect"
 	"strings"
 	"testing"
@@ -165,10 +166,22 @@ func FuzzRewrite(f *testing.F) {
 				original = append(original, s.whole...)
 			}
 		}
-		if before, after := compile(original), compile(out); (before == nil) != (after == nil) {
+		if before, after := compile(original), compile(out); (before == nil) != (after == nil) && !mayPadAnOpcode(original) {
 			t.Errorf("the original gives %v, and the rewrite %v", before, after)
 		}
 	})
+}
+
+// mayPadAnOpcode finds what wazero misreads, so that it is no judge of the original.
+func mayPadAnOpcode(code []byte) bool {
+	for i, prefix := range code {
+		if rest := code[i+1:]; prefix == opSIMD {
+			if last := slices.IndexFunc(rest, func(b byte) bool { return b < 0x80 }); last > 0 && rest[last] == 0 {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func TestTakingAFunctionsReferenceAllocatesNothing(t *testing.T) {
