@@ -63,7 +63,7 @@ type line struct {
 // CallContext gives the call a [Record].
 func (l *Log) CallContext(ctx context.Context, call registry.CallInfo) context.Context {
 	r := &Record{log: l, line: line{
-		Time: time.Now().UTC(), Caller: call.User, SessionID: call.SessionID, CallID: excerpt.Clip(call.CallID, maxName),
+		Time: time.Now().UTC(), Caller: call.User, SessionID: excerpt.Clip(call.SessionID, maxName), CallID: excerpt.Clip(call.CallID, maxName),
 		CellID: call.Source.CellID, Tool: excerpt.Clip(call.Tool.String(), maxName), Extension: call.Owner,
 	}, started: time.Now()}
 	ctx, r.stop = context.WithCancelCause(context.WithValue(ctx, recordKey{}, r))

@@ -2,6 +2,7 @@ package redisstore
 
 import (
 	"errors"
+	"strings"
 	"testing"
 
 	"github.com/wasmhost/wasmhost/internal/testguest"
@@ -26,6 +27,14 @@ func TestTheFirstFormatIsRead(t *testing.T) {
 		}
 		if _, err := store.Write(t.Context(), "owner", registry.Change{Key: "more", Quota: 100}); !errors.Is(err, registry.ErrQuota) {
 			t.Errorf("%s: a write past the quota gives %v", corner, err)
+		}
+	}
+}
+
+func TestAPasswordThatBreaksTheURLIsRefusedAndNotQuoted(t *testing.T) {
+	for _, password := range []string{"12#hunter2", "12/hunter2", "12?hunter2", "%hunter2"} {
+		if _, err := Open("redis://:" + password + "@store.test"); err == nil || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s gives %v", password, err)
 		}
 	}
 }

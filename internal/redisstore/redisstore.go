@@ -38,7 +38,8 @@ type Server struct{ client *redis.Client }
 // Open checks a URL, and connects to nothing yet.
 func Open(address string) (*Server, error) {
 	options, err := redis.ParseURL(address)
-	if err != nil {
+	// After digits, a # would end the URL, and make a port on this machine of the password.
+	if err != nil || strings.Contains(address, "#") {
 		// Its words are left out, since they may quote the password.
 		return nil, errors.New(`store must be "embedded" or a URL like "redis://:PASSWORD@HOST:6379/0"; in a password, write / ? # % as %2F %3F %23 %25`)
 	}

@@ -89,6 +89,8 @@ func (e *Engine) compile(source Source) (*code, error) {
 	}
 	if failure, ok := errors.AsType[childError](err); ok {
 		return nil, failure.error
+	} else if err != nil && e.ctx.Err() != nil {
+		return nil, ErrClosed
 	} else if err != nil {
 		return nil, fmt.Errorf("the module is not valid WebAssembly; build it again: %w", err)
 	}
