@@ -48,6 +48,9 @@ func TestHostsOnOneValkeyShareAUsersStoresAndNoMore(t *testing.T) {
 	later.store("get", "storage", "bb", "", "of storage true")
 	later.store("get", "thread", "bb", "", " false")
 
+	here.store("set", "thread", "empty", "", "")
+	there.store("get", "thread", "empty", "", " true")
+
 	half := strings.Repeat("x", 400)
 	here.store("set", "storage", "first", half, "")
 	there.store("set", "storage", "second", half, "limits.store")

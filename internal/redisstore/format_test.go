@@ -20,7 +20,10 @@ func TestTheFirstFormatIsRead(t *testing.T) {
 		"wasmhost:1:storage:4c1029697ee358715d3a14a2add817c4b01651440de808371f78165ac90dc581:49915e0d7d4b402e3017d010bc1c0e83cac6c797d6c16e66340fe3268693a6a1": server.Storage("ann"),
 		"wasmhost:1:thread:4c1029697ee358715d3a14a2add817c4b01651440de808371f78165ac90dc581:5f9ad22762db7d132ec5d013e5d8390f6b05bc7abc280bb4899dc418a9a5efc0":  server.Thread("ann", "chat"),
 	} {
-		err := server.client.HSet(t.Context(), corner, "=key", "value", "used", 72).Err()
+		err := server.with(t.Context(), func(c connection) error {
+			_, err := c.do("HSET", corner, "=key", "value", "used", 72)
+			return err
+		})
 		entry, getErr := store.Get(t.Context(), "owner", "key")
 		if err := errors.Join(err, getErr); err != nil || string(entry.Value) != "value" {
 			t.Errorf("%s: %q, %v", corner, entry.Value, err)
