@@ -10,7 +10,13 @@ import (
 	"github.com/wasmhost/wasmhost/abi"
 )
 
+// release is set by the linker, in .ci/release.
+var release string
+
 func version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}
