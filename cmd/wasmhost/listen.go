@@ -90,18 +90,23 @@ func (o *httpOptions) serveHTTP(ctx context.Context, h *wasmhost.Host, config wa
 		say("wasmhost: warning", "tokens will cross the network in the clear: give --tls-cert and --tls-key, or put a proxy with TLS in front")
 	}
 	say("wasmhost", fmt.Sprintf("serving MCP at %s://%s/mcp", scheme, listener.Addr()))
+	server.RegisterOnShutdown(func() { say("wasmhost", "stopping once the calls in flight have ended") })
 	ended := make(chan error, 1)
 	go func() { ended <- run(listener) }()
 	select {
 	case err = <-ended:
 	case <-ctx.Done():
-		say("wasmhost", "stopping once the calls in flight have ended")
 	}
+	// The port closes first: a balancer then turns to another replica, where it
+	// would pass on the 503 of a handler that drains.
+	flushing, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer giveUp()
+	flushed := make(chan error, 1)
+	go func() { flushed <- server.Shutdown(flushing) }()
 	err = cmp.Or(err, handler.Close())
 	// Only the last bytes of answers are left to send.
-	flushing, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
-	defer cancel()
-	if server.Shutdown(flushing) != nil {
+	time.AfterFunc(5*time.Second, giveUp)
+	if <-flushed != nil {
 		server.Close()
 	}
 	return failed(err)

@@ -285,6 +285,18 @@ func TestServeMakesATokenOnceAndListensOnLoopback(t *testing.T) {
 	second.overHTTP(url, bearing{token, http.DefaultTransport}).gives("echo", `{"message":"hi"}`, "hi")
 }
 
+// certificate returns cert.pem and key.pem, for 127.0.0.1 and *.example.com, and a transport that trusts them.
+func certificate(t *testing.T) (files map[string]string, trusting *http.Transport) {
+	lender := httptest.NewTLSServer(nil)
+	defer lender.Close()
+	key, err := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
+	must(t, err)
+	return map[string]string{
+		"cert.pem": string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw})),
+		"key.pem":  string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})),
+	}, lender.Client().Transport.(*http.Transport)
+}
+
 func TestServeSpeaksTLSAndFinishesItsCallsOnSIGTERM(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("Windows has no SIGTERM")
@@ -298,23 +310,16 @@ func TestServeSpeaksTLSAndFinishesItsCallsOnSIGTERM(t *testing.T) {
 		http.Error(w, `{"error":{"message":"the slow answer"}}`, http.StatusBadRequest)
 	}))
 	defer api.Close()
-	// This one lends its certificate, and a client that trusts it.
-	lender := httptest.NewTLSServer(nil)
-	defer lender.Close()
-	key, err := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
-	must(t, err)
+	pemFiles, trusting := certificate(t)
 
 	const token = "a-token-of-the-team"
 	home := t.TempDir()
 	s := newServed(t, home, "--http", "127.0.0.1:0", "--tls-cert", "cert.pem", "--tls-key", "key.pem", "--set", "imagegen=base_url="+api.URL+"/v1")
 	testguest.WriteFiles(t, home, map[string]string{"config.toml": "[serve.tokens]\nteam = \"TEAM_TOKEN\"\n"})
-	testguest.WriteFiles(t, s.Dir, map[string]string{
-		"cert.pem": string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw})),
-		"key.pem":  string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})),
-	})
+	testguest.WriteFiles(t, s.Dir, pemFiles)
 	s.Env = append(s.Env, "TEAM_TOKEN="+token+"\r\n", "OPENAI_API_KEY=a-made-up-key")
 	must(t, s.Start())
-	c := s.overHTTP("https"+s.says("serving MCP at https"), bearing{token, lender.Client().Transport})
+	c := s.overHTTP("https"+s.says("serving MCP at https"), bearing{token, trusting})
 	c.gives("image_gen__imagegen", `{"prompt":"a key","referenced_image_paths":["key.pem"]}`, "denied")
 
 	answered := make(chan struct{})
