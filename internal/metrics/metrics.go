@@ -4,6 +4,7 @@ package metrics
 import (
 	"context"
 	"net/http"
+	"regexp"
 	"sync"
 	"time"
 
@@ -33,7 +34,9 @@ type Metrics struct {
 // New returns metrics at zero, with those of the Go runtime and the process.
 func New() *Metrics {
 	all := prometheus.NewRegistry()
-	all.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	// Of the heap's figures, only this one leaves garbage out, and so shows a leak.
+	live := collectors.WithGoCollectorRuntimeMetrics(collectors.GoRuntimeMetricsRule{Matcher: regexp.MustCompile(`^/gc/heap/live:bytes$`)})
+	all.MustRegister(collectors.NewGoCollector(live), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	add := promauto.With(all)
 	return &Metrics{
 		registry: all, tools: map[string]bool{},
