@@ -50,6 +50,7 @@ func newSession(stopping context.Context, config *Config, user, id string) *sess
 	s := &session{config: config, user: user, stopping: stopping, rootKnown: config.Workspace == nil}
 	s.ctx, s.close = context.WithCancel(context.Background())
 	s.server = sdk.NewServer(&sdk.Implementation{Name: "wasmhost", Version: config.Version}, &sdk.ServerOptions{
+		//nolint:staticcheck // Logging is deprecated, and clients still ask for it.
 		Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{ListChanged: true}, Logging: &sdk.LoggingCapabilities{}},
 		GetSessionID: func() string { return id },
 		SetCacheable: func(_ context.Context, _ sdk.Request, cacheable *sdk.Cacheable) { *cacheable = uncached },

@@ -65,8 +65,8 @@ func Serve(ctx context.Context, config Config, in io.Reader, out io.Writer) erro
 	s.close()
 	_ = conn.Close()
 	// The last answer may still be on its way, to a client that may never read it.
-	ended := make(chan error, 1)
-	go func() { ended <- peer.Wait() }()
+	ended := make(chan struct{})
+	go func() { _ = peer.Wait(); close(ended) }()
 	select {
 	case <-ended:
 	case <-time.After(afterInput):

@@ -188,7 +188,7 @@ func (w *world) serveStreams(t *testing.T) streams {
 		close(s.served)
 		answers.Close()
 	}()
-	t.Cleanup(func() { in.Close(); out.Close(); stop(); <-s.served })
+	t.Cleanup(func() { in.Close(); out.Close(); stop(); <-s.served }) //nolint:errcheck // the tests that care have read it
 	return s
 }
 

@@ -123,7 +123,7 @@ func (g *commit) git(ctx context.Context, read func(io.Reader) error, args ...st
 		if err := read(output); err != nil {
 			stop()
 			output.Close()
-			<-ended
+			<-ended //nolint:errcheck // it was stopped for err
 			return err
 		}
 	}

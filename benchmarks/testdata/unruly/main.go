@@ -22,7 +22,7 @@ var (
 	hoard [][]byte
 )
 
-func recurse(depth int) int { return recurse(depth+1) + 1 }
+func recurse(depth int) int { return recurse(depth+1) + 1 } //nolint:staticcheck // on purpose
 
 func do(call *guest.Call, r request) (string, error) {
 	if used {
@@ -53,7 +53,7 @@ func do(call *guest.Call, r request) (string, error) {
 		time.Sleep(time.Hour)
 	case "loop":
 		call.Progress(0, 1, "looping")
-		for used {
+		for used { //nolint:staticcheck // on purpose
 		}
 	case "hoard":
 		for {

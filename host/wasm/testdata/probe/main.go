@@ -41,7 +41,7 @@ func act(call *guest.Call, r request) (string, error) {
 		return duringInit, nil
 	case "panic":
 		var missing map[string]int
-		missing[r.Text]++
+		missing[r.Text]++ //nolint:staticcheck // on purpose
 	case "die":
 		go func() { panic("lost goroutine") }()
 		time.Sleep(time.Hour)
