@@ -64,10 +64,12 @@ func (o *serveOptions) serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	observers := []registry.Observer{newTidier()}
 	if o.address != "" {
 		o.metrics = metrics.New()
-		config.Register = func(builder *registry.Builder) { builder.Observers(o.metrics) }
+		observers = append(observers, o.metrics)
 	}
+	config.Register = func(builder *registry.Builder) { builder.Observers(observers...) }
 	// The host opens beside the handshake, which must not wait for a build.
 	ctx, stop := context.WithCancel(ctx)
 	open := sync.OnceValues(func() (*wasmhost.Host, error) { return o.openWith(ctx, config, "") })
