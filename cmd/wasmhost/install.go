@@ -24,7 +24,7 @@ func installCommand() *cobra.Command {
 			"source, an HTTPS URL, an oci:// reference, or name@marketplace. With no terminal and\n" +
 			"no --yes, the answer is no.",
 		Example: `  wasmhost install ./guests/notes
-  wasmhost install oci://ghcr.io/acme/words:1.0 --as acme_words
+  wasmhost install oci://registry.example.com/acme/words:1.0 --as acme_words
   wasmhost install fetch.wasm --allow net:go.dev --yes`,
 		Args: needs(1, 1),
 		RunE: func(command *cobra.Command, args []string) (err error) {
