@@ -61,8 +61,9 @@ func (t *roundTripper) RoundTrip(request *http.Request) (*http.Response, error) 
 	// The SDK makes some requests in a context of its own. They too end with
 	// the connection, though its goodbye gets a moment.
 	ctx, cancel := context.WithCancel(request.Context())
+	goodbye := request.Method == http.MethodDelete
 	stop := context.AfterFunc(t.owner.ctx, func() {
-		if request.Method == http.MethodDelete {
+		if goodbye {
 			time.AfterFunc(grace, cancel)
 		} else {
 			cancel()
