@@ -1,10 +1,12 @@
 package benchmarks
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
 	"runtime/debug"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -14,26 +16,24 @@ import (
 	"github.com/wasmhost/wasmhost/internal/testguest"
 )
 
-// kibibytes sums the numbers that pattern finds in a file of /proc.
-func kibibytes(b *testing.B, file, pattern string) (sum float64) {
+// kibibytes sums the numbers that pattern finds in a file of /proc, by what its first group matches.
+func kibibytes(b *testing.B, file, pattern string) map[string]float64 {
 	text, err := os.ReadFile(file)
 	check(b, err)
+	sums := map[string]float64{}
 	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(string(text), -1) {
-		for _, number := range match[1:] {
+		for _, number := range match[2:] {
 			n, _ := strconv.Atoi(number)
-			sum += float64(n)
+			sums[match[1]] += float64(n)
 		}
 	}
-	if sum == 0 {
-		b.Fatalf("%s has no %s", file, pattern)
-	}
-	return sum
+	return sums
 }
 
 // resident is measured after a collection, so that it counts no garbage.
 func resident(b *testing.B) float64 {
 	debug.FreeOSMemory()
-	return kibibytes(b, "/proc/self/status", `VmRSS:\s+(\d+)`)
+	return kibibytes(b, "/proc/self/status", `(VmRSS):\s+(\d+)`)["VmRSS"]
 }
 
 func reportGrowth(b *testing.B, before, after float64) {
@@ -46,13 +46,20 @@ func BenchmarkIdleInstance(b *testing.B) {
 	h := openHost(b, wasm.Config{})
 	// The instance's private mapping of its snapshot, and the two after it, for growth.
 	// Private_Dirty would also count the snapshot itself while one instance maps it.
-	const private = `(?s)rw-p [^\n]*memfd:wasmhost-snapshot.*?Anonymous: +(\d+).*?Anonymous: +(\d+).*?Anonymous: +(\d+)`
+	const private = `(?s)rw-p \S+ \S+ (\d+) +/memfd:wasmhost-snapshot.*?Anonymous: +(\d+).*?Anonymous: +(\d+).*?Anonymous: +(\d+)`
+	// Earlier benchmarks have left instances, of snapshots with other inodes.
+	others := kibibytes(b, "/proc/self/smaps", private)
 	for b.Loop() {
 		for _, size := range []int{kilobyte, 10_000 * kilobyte} {
 			call := cleanCall(b, h, "echo", arguments(size))
 			call()
 			call()
-			b.ReportMetric(kibibytes(b, "/proc/self/smaps", private), "private-KiB-after-"+strconv.Itoa(size/kilobyte)+"KB")
+			ours := kibibytes(b, "/proc/self/smaps", private)
+			maps.DeleteFunc(ours, func(inode string, _ float64) bool { _, old := others[inode]; return old })
+			if len(ours) != 1 {
+				b.Fatalf("the snapshots are %v", ours)
+			}
+			b.ReportMetric(slices.Collect(maps.Values(ours))[0], "private-KiB-after-"+strconv.Itoa(size/kilobyte)+"KB")
 		}
 	}
 	b.ReportMetric(0, "ns/op")
