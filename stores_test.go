@@ -78,8 +78,8 @@ func TestAHostOutlivesItsValkey(t *testing.T) {
 	stop()
 	n.store("set", "storage", "k", "v", "the server that the setting store names has failed")
 	n.store("get", "session", "k", "", " false")
-	if n.Ready(t.Context()) == nil {
-		t.Error("it is ready without its store")
+	if err := n.Ready(t.Context()); err == nil || strings.Contains(err.Error(), address) {
+		t.Errorf("without its store, it says %v", err)
 	}
 	testguest.Valkey(t, address)
 	n.store("increment", "storage", "k", "", "")

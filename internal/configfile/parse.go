@@ -2,6 +2,7 @@ package configfile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -50,6 +51,32 @@ func Decode[Format any](data []byte, into *Format, version int) error {
 			message = textfile.TOMLSlip(data, line, column, message)
 		}
 		return fmt.Errorf("line %d: %s", line, message)
+	}
+	var document any
+	if err == nil {
+		err = toml.Unmarshal(data, &document)
+	}
+	return cmp.Or(err, checkSpellings(root, "", document))
+}
+
+// checkSpellings refuses a key that is there in two cases. The decoder ignores
+// case, so the second would silently replace the first.
+func checkSpellings(t reflect.Type, prefix string, value any) (err error) {
+	list, _ := value.([]any)
+	for _, element := range list {
+		err = cmp.Or(err, checkSpellings(t, prefix, element))
+	}
+	table, _ := value.(map[string]any)
+	keys, spelled := keysOf(t), map[string]string{}
+	for _, key := range slices.Sorted(maps.Keys(table)) {
+		name := strings.ToLower(key)
+		if t.Kind() == reflect.Map {
+			err = cmp.Or(err, checkSpellings(t.Elem(), prefix+key+".", table[key]))
+		} else if keys[name] != nil && spelled[name] != "" {
+			return fmt.Errorf("%q and %q are the same key: keep one", prefix+spelled[name], prefix+key)
+		} else if spelled[name] = key; keys[name] != nil {
+			err = cmp.Or(err, checkSpellings(keys[name], prefix+key+".", table[key]))
+		}
 	}
 	return err
 }

@@ -50,6 +50,8 @@ func TestAMistakeIsNamedWithItsLineAndItsFix(t *testing.T) {
 		"[sandbox]\nweb_search = 'live'":          `did you mean web_search, above the first table?`,
 		"[extensions.a]\nalow = []":               `line 2: unknown key "extensions.a.alow"; did you mean extensions.a.allow?`,
 		"[extensions.a.limits]\nmemori = '1GiB'":  `did you mean extensions.a.limits.memory?`,
+		"[sandbox]\ndeny = ['a']\nDeny = []":      `"sandbox.Deny" and "sandbox.deny" are the same key`,
+		"[extensions.a]\nallow = []\nALLOW = []":  `"extensions.a.ALLOW" and "extensions.a.allow" are the same key`,
 		"[account]\nxyzzy = 1":                    `the keys there are plan, signed_in`,
 		"[limits]\nmemory = 256":                  `line 2: limits.memory: "256" is not a size`,
 		"[limits]\nmemory = ''":                   `line 2: limits.memory: "" is not a size`,

@@ -13,6 +13,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/url"
 	"regexp"
 	"slices"
@@ -105,6 +106,13 @@ func (s *Server) with(ctx context.Context, work func(connection) error) error {
 	}
 	if err == nil || errors.Is(err, registry.ErrQuota) {
 		return err
+	}
+	// A guest reads this, and has no business with the address.
+	if network, ok := errors.AsType[*net.OpError](err); ok {
+		err = network.Err
+	}
+	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
+		err = errors.New(lookup.Err)
 	}
 	return fmt.Errorf("the server that the setting store names has failed: %w", err)
 }
