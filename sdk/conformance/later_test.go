@@ -16,11 +16,14 @@ import (
 
 type message = map[string]any
 
+// longList has the header of a list past 65,535 elements, and only two, since the interpreter is slow.
+var longList = msgp.Raw{0xdd, 0, 0, 0, 2, 0xc0, 0xc0}
+
 // withNovelties adds keys that no SDK knows, with values of every type.
 func withNovelties(known message) message {
 	novel := message{
 		"a_list": []any{nil, true, -1, -200, -40_000, math.MinInt32, int64(math.MinInt64), uint64(math.MaxUint64), float32(1.5), 2.5},
-		"m_map":  message{"name": "decoy", "deep": []any{message{"data": make([]byte, 70_000)}, make([]any, 70_000)}},
+		"m_map":  message{"name": "decoy", "deep": []any{message{"data": make([]byte, 70_000)}, longList}},
 		"z_text": "more",
 	}
 	maps.Copy(novel, known)
