@@ -53,7 +53,6 @@ func (c *cell) run(t *Tools, source string, stores registry.Stores) {
 		case <-c.ctx.Done():
 			return context.Cause(c.ctx)
 		}
-		c.meter.start()
 		defer c.meter.pause()
 		_, err := t.engine.Execute(c.ctx, &registry.Call{
 			CallID: c.id, Tool: t.engine.Name(), Emitter: c, Stores: registry.Stores{Session: stores.Session},
@@ -71,6 +70,9 @@ func (c *cell) run(t *Tools, source string, stores registry.Stores) {
 	c.calls.close()
 	c.end(err)
 }
+
+// BeginScript starts the meter, once the engine's call has its memory.
+func (c *cell) BeginScript() { c.meter.start() }
 
 // ServeScript answers the engine. Its context ends with the engine's call.
 func (c *cell) ServeScript(ctx context.Context, request *abi.ScriptRequest) (*abi.ScriptReply, error) {
@@ -130,6 +132,9 @@ func (m *meter) start() {
 }
 
 func (m *meter) pause() {
+	if m.timer == nil {
+		return
+	}
 	// A timer that is due may not have fired yet.
 	if m.left -= time.Since(m.since); m.timer.Stop() && m.left < 0 {
 		m.spent()

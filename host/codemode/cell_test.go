@@ -165,3 +165,20 @@ func TestANestedCallNeverWaitsForTheMemoryOfItsScript(t *testing.T) {
 	m.turn = m.session.StartTurn(host.TurnConfig{})
 	m.prints(`text((await Promise.all([1, 2, 3].map(() => tools.editor__list_files()))).length)`, "3")
 }
+
+func TestWaitingForMemoryDoesNotCountAsComputing(t *testing.T) {
+	// One script takes all of this budget.
+	scripts, err := codemode.New(testguest.NewEngine(t, wasm.Config{MemoryBudget: 32 << 20}),
+		codemode.Config{Wait: patience, Limits: wasm.Limits{Timeout: 2 * time.Second}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	m := &model{t: t, session: host.NewSession(registry.NewBuilder().CoreTools(scripts).Build(), host.Config{})}
+	defer m.session.Close()
+	m.turn = m.session.StartTurn(host.TurnConfig{})
+	first := m.exec(`yield_control(); await new Promise(r => setTimeout(r, 1e9))`)
+	second := m.exec("// @exec: {\"yield_time_ms\": 2200}\ntext(2)")
+	expect(t, second, "running", "")
+	expect(t, m.wait(first, `,"terminate":true`), "terminated", "")
+	expect(t, m.wait(second, ""), "completed", "2")
+}

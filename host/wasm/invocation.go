@@ -70,6 +70,7 @@ func (v *invocation) run(ctx context.Context, start sandbox.Start, call *sandbox
 	v.startAudit(ctx)
 	defer v.close()
 	call.Begin = func(ctx context.Context) (err error) {
+		v.beginScript()
 		call.World.Files, err = v.fileSystem(ctx, "")
 		return err
 	}
