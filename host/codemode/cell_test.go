@@ -182,3 +182,13 @@ func TestWaitingForMemoryDoesNotCountAsComputing(t *testing.T) {
 	expect(t, m.wait(first, `,"terminate":true`), "terminated", "")
 	expect(t, m.wait(second, ""), "completed", "2")
 }
+
+func TestTerminatingACellThatHasJustEndedGivesAllItsOutput(t *testing.T) {
+	held, last := newGate("held", registry.Traits{Parallel: true}), newGate("last", registry.Traits{Parallel: true})
+	m := start(t, with(held, last))
+	cell := m.exec(`yield_control(); tools.last(); await tools.held(); text("one"); yield_control(); text("two"); exit()`)
+	<-last.entered
+	close(held.open)
+	<-last.cancelled
+	expect(t, m.wait(cell, `,"terminate":true`), "completed", "one\ntwo")
+}

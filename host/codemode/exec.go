@@ -128,6 +128,7 @@ func (t *waitTool) Execute(ctx context.Context, call *registry.Call) (none regis
 		case <-cell.ended:
 		case <-ctx.Done():
 		}
+		cell.dropYield()
 	}
 	cell.listen(call.Emitter)
 	cell.calls.moveTo(scope{step, t.reach})

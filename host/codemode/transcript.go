@@ -76,6 +76,13 @@ func (t *transcript) yield() {
 	}
 }
 
+// dropYield makes the next report take all the output.
+func (t *transcript) dropYield() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.mark = -1
+}
+
 func (t *transcript) end(err error) {
 	t.err = err
 	close(t.ended)
@@ -128,7 +135,7 @@ func (t *transcript) report() report {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	taken := len(t.parts)
-	if t.mark >= 0 && r.Status != statusTerminated {
+	if t.mark >= 0 {
 		taken, r.Status, r.Error = t.mark, statusRunning, ""
 	}
 	r.parts, t.parts, t.mark = t.parts[:taken], slices.Clone(t.parts[taken:]), -1
