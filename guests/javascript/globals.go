@@ -23,7 +23,7 @@ func (e *engine) defineGlobals() {
 	define(global, "image", func(call goja.FunctionCall) { e.tell(abi.ScriptOutput, e.imageOf(call.Argument(0))) })
 	define(global, "notify", func(call goja.FunctionCall) { e.tell(abi.ScriptNotify, e.textOf(call.Arguments)) })
 	define(global, "yield_control", func(goja.FunctionCall) { e.tell(abi.ScriptYield, abi.Part{}) })
-	define(global, "exit", func(goja.FunctionCall) { e.vm.Interrupt(errExit) })
+	define(global, "exit", e.exit)
 	define(global, "store", e.store)
 	define(global, "clearTimeout", func(call goja.FunctionCall) { e.timers.clear(call.Argument(0).ToInteger()) })
 	e.check(global.Set("setTimeout", e.setTimeout))
@@ -35,6 +35,13 @@ func (e *engine) defineGlobals() {
 	// The list is long, so only a script that reads it pays for it.
 	list := e.vm.ToValue(func(goja.FunctionCall) goja.Value { return tools.list() })
 	e.check(global.DefineAccessorProperty("ALL_TOOLS", list, nil, goja.FLAG_TRUE, goja.FLAG_TRUE))
+}
+
+func (e *engine) exit(goja.FunctionCall) {
+	e.vm.Interrupt(errExit)
+	// goja sees an interrupt only in JavaScript, and none follows if exit is itself a callback.
+	_, err := e.show(nil, goja.Undefined())
+	e.check(err)
 }
 
 func (e *engine) ask(request abi.ScriptRequest) abi.ScriptReply {

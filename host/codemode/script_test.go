@@ -67,6 +67,18 @@ func TestAScriptHasItsGlobalsAndNoOthers(t *testing.T) {
 	}
 }
 
+func TestExitEndsAScriptAsACallbackToo(t *testing.T) {
+	m := start(t, with(answers("hi", "hello")))
+	for _, script := range []string{
+		`setTimeout(exit); await new Promise(() => {})`,
+		`setTimeout(exit); setTimeout(text, 10, "late")`,
+		`await tools.hi().then(exit).then(text)`,
+		`Promise.resolve().then(exit); await new Promise(() => {})`,
+	} {
+		m.prints(script, "")
+	}
+}
+
 func TestImagesKeepTheirPlaceAmongTheText(t *testing.T) {
 	m := start(t, with())
 	cell := m.exec(`text("a"); text("b"); image("data:image/png;base64,AQI="); image({mimeType: "image/gif", data: "Aw=="}); text("c")`)
