@@ -141,6 +141,19 @@ func TestADescriptionEndsWithItsDeclaration(t *testing.T) {
 		`/** ends *\/ no comment */`, `mode: "fast" | "sl\"ow" | 3 | null;`, `tree?: new$node`, "declare const tools: Tools;")
 }
 
+func TestADefinitionIsDeclaredOnceHoweverItIsSpelled(t *testing.T) {
+	// The check of a schema reads the last "$ref" of any case, and so passes these.
+	var references []string
+	for _, name := range []string{"~0~0", "~~0", "~0~", "~~"} {
+		references = append(references, fmt.Sprintf(`{"$ref":"#/$defs/%s","$REF":""}`, name))
+	}
+	input := `{"type":"object","$defs":{"~~":{"const":"bulky"}},"properties":{"a":{"anyOf":[` + strings.Join(references, ",") + `]}}}`
+	m := start(t, with(registry.List{declared{registry.Spec{Type: registry.SpecFunction, Name: "odd", Parameters: input}}}))
+	if description := m.step().FlatTools()[2].Description; strings.Count(description, "bulky") != 1 {
+		t.Errorf("it says: %s", description)
+	}
+}
+
 func TestTheDeclarationsTypeCheckWithASampleScript(t *testing.T) {
 	tsc := testguest.Program(t, "tsc")
 	path := filepath.Join(t.TempDir(), "tools.d.ts")

@@ -241,9 +241,6 @@ var definition = regexp.MustCompile(`^#(?:/(\$defs|definitions)/([^/]+))?$`)
 // Following a reference into another part would write that part twice.
 func (d *declaration) reference(uri string) string {
 	pointer, _ := url.PathUnescape(uri)
-	if alias, ok := d.named[pointer]; ok {
-		return alias
-	}
 	match := definition.FindStringSubmatch(pointer)
 	if match == nil {
 		return unknown
@@ -255,9 +252,14 @@ func (d *declaration) reference(uri string) string {
 			return unknown
 		}
 	}
+	// A name can be spelled in many ways, and each would write the definition again.
+	key := match[1] + "/" + last
+	if alias, ok := d.named[key]; ok {
+		return alias
+	}
 	d.count++
 	alias := Identifier(fmt.Sprintf("%s$%.40s%d", d.name, last, d.count))
-	d.named[pointer] = alias
+	d.named[key] = alias
 	d.pending = append(d.pending, func() {
 		if note := comment(target); note != "" {
 			d.aliases = append(d.aliases, "\n"+note)
