@@ -48,7 +48,8 @@ func Open(address string) (*Server, error) {
 	return &Server{&redis.Pool{
 		MaxActive: connections, MaxIdle: connections, Wait: true, IdleTimeout: 5 * time.Minute,
 		DialContext: func(ctx context.Context) (redis.Conn, error) {
-			return redis.DialURLContext(ctx, address, redis.DialConnectTimeout(patience), redis.DialReadTimeout(patience), redis.DialWriteTimeout(patience))
+			return redis.DialURLContext(ctx, address,
+				redis.DialTLSHandshakeTimeout(timeLeft(ctx)), redis.DialReadTimeout(patience), redis.DialWriteTimeout(patience))
 		},
 		// No command is sent twice, so a connection that has died idle must be found first.
 		TestOnBorrowContext: func(ctx context.Context, c redis.Conn, idleSince time.Time) (err error) {
@@ -81,8 +82,8 @@ func (s *Server) Thread(user, id string) registry.Store {
 
 // Purge deletes all that an owner has stored.
 func (s *Server) Purge(ctx context.Context, owner string) error {
-	return s.with(ctx, func(c connection) error {
-		for cursor := "0"; ; {
+	for cursor := "0"; ; {
+		err := s.with(ctx, func(c connection) error {
 			var corners []string
 			page, err := redis.Values(c.do("SCAN", cursor, "MATCH", prefixOf("*", owner)+"*", "COUNT", 1000))
 			if err == nil {
@@ -91,14 +92,18 @@ func (s *Server) Purge(ctx context.Context, owner string) error {
 			if err == nil && len(corners) > 0 {
 				_, err = c.do("UNLINK", redis.Args{}.AddFlat(corners)...)
 			}
-			if err != nil || cursor == "0" {
-				return err
-			}
+			return err
+		})
+		if err != nil || cursor == "0" {
+			return err
 		}
-	})
+	}
 }
 
+// with has one deadline for all, since it may wait for a free connection, try each idle one, and dial.
 func (s *Server) with(ctx context.Context, work func(connection) error) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
 	c, err := s.pool.GetContext(ctx)
 	if err == nil {
 		defer c.Close()
@@ -128,11 +133,13 @@ func (c connection) do(command string, arguments ...any) (any, error) {
 	if err := c.ctx.Err(); err != nil {
 		return nil, err
 	}
-	wait := patience
-	if deadline, ok := c.ctx.Deadline(); ok {
-		wait = min(wait, max(time.Until(deadline), time.Millisecond))
-	}
-	return redis.DoWithTimeout(c.Conn, wait, command, arguments...)
+	return redis.DoWithTimeout(c.Conn, timeLeft(c.ctx), command, arguments...)
+}
+
+// timeLeft is never zero, which would mean no limit.
+func timeLeft(ctx context.Context) time.Duration {
+	deadline, _ := ctx.Deadline()
+	return max(time.Until(deadline), time.Millisecond)
 }
 
 // queue leaves any error to the next do.

@@ -63,13 +63,13 @@ func (s store) List(ctx context.Context, owner, prefix string) (keys []string, e
 }
 
 func (s store) Write(ctx context.Context, owner string, change registry.Change) (done bool, err error) {
-	err = s.server.with(ctx, func(c connection) (err error) {
-		// An attempt gets no reply only because another's has succeeded.
-		for err = redis.ErrNil; errors.Is(err, redis.ErrNil); {
+	// An attempt gets no reply only because another's has succeeded.
+	for err = redis.ErrNil; errors.Is(err, redis.ErrNil); {
+		err = s.server.with(ctx, func(c connection) (err error) {
 			done, err = s.attempt(c, s.corner(owner), change)
-		}
-		return err
-	})
+			return err
+		})
+	}
 	return done && err == nil, err
 }
 
