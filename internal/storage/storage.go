@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
 
 	"github.com/wasmhost/wasmhost/abi"
 	"github.com/wasmhost/wasmhost/internal/contain"
@@ -77,8 +78,12 @@ func (s store) transact(ctx context.Context, owner string, write bool, do func(*
 		defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 		return contain.Run(func() error { return transactFile(path, write, do) })
 	})
+	// After a panic in Open, bbolt holds its lock on that file until the process ends.
+	const fix = "move it away, and put a good copy in its place or start again"
 	if _, damaged := errors.AsType[*contain.PanicError](err); damaged {
-		err = errors.New("the file is damaged: restore it, or move it away to start again")
+		err = errors.New("the file is damaged: " + fix)
+	} else if errors.Is(err, bolterrors.ErrTimeout) {
+		err = errors.New("another program has the file open, or it is damaged: if so, " + fix)
 	}
 	if err != nil && !errors.Is(err, registry.ErrQuota) {
 		return fmt.Errorf("storage in %s: %w", path, err)

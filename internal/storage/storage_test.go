@@ -111,19 +111,24 @@ func TestANewerOrDamagedFileIsRefusedAndKept(t *testing.T) {
 		home := t.TempDir()
 		s, path := Open(home, ""), filepath.Join(folderOf(home, "owner"), hashed("")+".db")
 		mustWrite(t, s, "owner", registry.Change{Key: "a", Expect: &abi.StoreEntry{}})
+		good, _ := os.ReadFile(path)
 		if err := spoil(path); err != nil {
 			t.Fatal(err)
 		}
 		before, _ := os.ReadFile(path)
 		_, readErr := s.Get(t.Context(), "owner", "a")
 		_, writeErr := s.Write(t.Context(), "owner", registry.Change{Key: "b"})
-		for _, err := range []error{readErr, writeErr} {
+		_, againErr := s.Write(t.Context(), "owner", registry.Change{Key: "b"})
+		for _, err := range []error{readErr, writeErr, againErr} {
 			if err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("got %v, want %q", err, want)
 			}
 		}
 		if after, _ := os.ReadFile(path); !bytes.Equal(before, after) {
 			t.Error("the file was changed")
+		}
+		if err := errors.Join(os.Rename(path, path+".bad"), os.WriteFile(path, good, 0o600)); err != nil || keysOf(t, s, "owner", "") != "a" {
+			t.Errorf("a good copy is not read: %v", err)
 		}
 	}
 }
