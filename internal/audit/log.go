@@ -39,8 +39,24 @@ type Log struct {
 // Open returns a log that appends to a file. With arguments it also has the
 // input of each call, and the error, which may quote that.
 func Open(path string, arguments bool) (*Log, error) {
-	l := &Log{path: path, arguments: arguments}
+	l := &Log{path: path, arguments: arguments, cut: path != Stderr && endsMidLine(path)}
 	return l, l.write("")
+}
+
+// endsMidLine finds what a full disk left of an earlier process's line.
+func endsMidLine(path string) bool {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	var last [1]byte
+	_, err = file.ReadAt(last[:], info.Size()-1)
+	return err == nil && last[0] != '\n'
 }
 
 type line struct {
