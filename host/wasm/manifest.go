@@ -137,11 +137,14 @@ func checkNeed(need abi.Need, settings map[string]bool) error {
 }
 
 func checkUnique(seen map[string]bool, what, name string) error {
+	if err := checkName(what+" name", name); err != nil {
+		return err
+	}
 	if seen[name] {
 		return fmt.Errorf("two %ss are named %s: rename one", what, name)
 	}
 	seen[name] = true
-	return checkName(what+" name", name)
+	return nil
 }
 
 func checkName(what, name string) error {

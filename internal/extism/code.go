@@ -17,7 +17,7 @@ import (
 )
 
 // Version is part of cache keys. It changes whenever Redirect or a Listing does.
-const Version = "extism1"
+const Version = "extism2"
 
 // The modules that a plugin imports from.
 const (

@@ -84,6 +84,13 @@ func TestAnIllegalToolCostsOnlyItself(t *testing.T) {
 	}
 }
 
+func TestAFaultQuotesAnIllegalNameThatIsListedTwice(t *testing.T) {
+	const entry = `{"name":"\u001b[2J\nwasmhost: fine"}`
+	if _, faults := listed(t, `{"tools":[{"name":"a"},`+entry+`,`+entry+`]}`); faults == nil || strings.Contains(faults.Error(), "\x1b") {
+		t.Errorf("got %q", faults)
+	}
+}
+
 func TestAListThatIsNoListIsAFaultOfTheStep(t *testing.T) {
 	for list, want := range map[string]string{
 		`not JSON`:      "malformed",
