@@ -66,6 +66,7 @@ func (c *connection) open() error {
 		Capabilities:           &sdk.ClientCapabilities{},
 		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) { c.link.markStale() },
 	})
+	client.AddReceivingMiddleware(onlyUsed)
 	if c.session, err = client.Connect(c.ctx, transport, nil); err != nil {
 		return err
 	}
@@ -75,6 +76,17 @@ func (c *connection) open() error {
 		_ = c.session.SetLoggingLevel(c.ctx, &sdk.SetLoggingLevelParams{Level: "info"}) //nolint:staticcheck // as above
 	}
 	return nil
+}
+
+// onlyUsed keeps from the SDK what we have no use for. Some of its handlers panic
+// on a message without parameters, in a goroutine that is not ours.
+func onlyUsed(next sdk.MethodHandler) sdk.MethodHandler {
+	return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
+		if method != "ping" && method != "notifications/tools/list_changed" {
+			return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "this client only calls tools"}
+		}
+		return next(ctx, method, request)
+	}
 }
 
 func (c *connection) close() {

@@ -1,0 +1,75 @@
+package upstream_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"testing"
+
+	"github.com/wasmhost/wasmhost/internal/testupstream"
+	"github.com/wasmhost/wasmhost/internal/upstream"
+)
+
+// A script is a server with the tool echo, which can say what the SDK's would not.
+type script struct {
+	// call returns the result of a call, after any messages that it sends.
+	call func(send func(message string)) string
+	// answered gets each answer to a request of the server's.
+	answered func(r *http.Request, failed bool)
+}
+
+const saysHi = `{"content":[{"type":"text","text":"hi"}]}`
+
+func (s script) server(t *testing.T) upstream.Server {
+	return upstream.Server{Name: "s", URL: testupstream.Listen(t, s)}
+}
+
+func (s script) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	var message struct {
+		ID, Error json.RawMessage
+		Method    string
+	}
+	if json.NewDecoder(r.Body).Decode(&message) != nil {
+		w.WriteHeader(http.StatusMethodNotAllowed)
+		return
+	}
+	if message.ID == nil || message.Method == "" {
+		if message.Method == "" {
+			s.answered(r, message.Error != nil)
+		}
+		w.WriteHeader(http.StatusAccepted)
+		return
+	}
+	w.Header().Set("Content-Type", "text/event-stream")
+	send := func(members string) {
+		fmt.Fprintf(w, "data: {\"jsonrpc\":\"2.0\",%s}\n\n", members)
+		w.(http.Flusher).Flush()
+	}
+	outcome := `"error":{"code":-32601,"message":"no such method"}`
+	switch message.Method {
+	case "initialize":
+		outcome = `"result":{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"s","version":"1"}}`
+	case "tools/list":
+		outcome = `"result":{"tools":[{"name":"echo","inputSchema":{"type":"object"}}]}`
+	case "tools/call":
+		outcome = `"result":` + s.call(send)
+	}
+	send(fmt.Sprintf(`"id":%s,%s`, message.ID, outcome))
+}
+
+func TestUpstreamIsRefusedAllButAPingAndCannotEndTheHost(t *testing.T) {
+	refused := make(chan bool)
+	useUpstreams(t, script{
+		answered: func(_ *http.Request, failed bool) { refused <- failed },
+		call: func(send func(string)) string {
+			send(`"method":"notifications/elicitation/complete"`)
+			send(`"method":"notifications/resources/updated"`)
+			for _, method := range []string{"elicitation/create", "roots/list", "ping"} {
+				if send(fmt.Sprintf(`"id":%q,"method":%[1]q`, method)); <-refused == (method == "ping") {
+					t.Errorf("%s got the wrong answer", method)
+				}
+			}
+			return saysHi
+		},
+	}.server(t)).expect("s__echo", "", "hi")
+}
