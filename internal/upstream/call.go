@@ -65,7 +65,10 @@ func (t *remoteTool) Execute(ctx context.Context, call *registry.Call) (registry
 		if c.session.InitializeResult().ProtocolVersion >= sessionless {
 			params.Meta[sdk.MetaKeyLogLevel] = "info" //nolint:staticcheck // deprecated, with nothing in its place
 		}
-		_, err := c.session.CallTool(ctx, params)
+		answer, err := c.session.CallTool(ctx, params)
+		if err == nil && (answer.NeedsInput() || answer.InputRequests != nil) {
+			return errors.New("it asks for more input or for the call again, which is not supported")
+		}
 		return err
 	})
 	settle := func() { t.link.unsettled.Add(-1) }

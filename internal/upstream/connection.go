@@ -13,6 +13,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/wasmhost/wasmhost/abi"
+	"github.com/wasmhost/wasmhost/internal/contain"
 	"github.com/wasmhost/wasmhost/internal/excerpt"
 	"github.com/wasmhost/wasmhost/internal/jsonio"
 	"github.com/wasmhost/wasmhost/internal/printable"
@@ -65,6 +66,8 @@ func (c *connection) open() error {
 	client := sdk.NewClient(&sdk.Implementation{Name: "wasmhost", Version: "1"}, &sdk.ClientOptions{
 		Capabilities:           &sdk.ClientCapabilities{},
 		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) { c.link.markStale() },
+		// The SDK would send the call again.
+		MultiRoundTrip: &sdk.MultiRoundTripOptions{Disabled: true},
 	})
 	client.AddReceivingMiddleware(onlyUsed)
 	if c.session, err = client.Connect(c.ctx, transport, nil); err != nil {
@@ -138,7 +141,8 @@ func (c *connection) exchange(ctx context.Context, emitter registry.Emitter, req
 	c.exchanges[x.token] = x
 	c.mu.Unlock()
 
-	err := request(context.WithValue(ctx, exchangeKey{}, x), x.token)
+	// The SDK panics on some malformed results.
+	err := contain.Run(func() error { return request(context.WithValue(ctx, exchangeKey{}, x), x.token) })
 
 	c.mu.Lock()
 	delete(c.exchanges, x.token)

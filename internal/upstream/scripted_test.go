@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"sync/atomic"
 	"testing"
 
 	"github.com/wasmhost/wasmhost/internal/testupstream"
@@ -72,4 +73,19 @@ func TestUpstreamIsRefusedAllButAPingAndCannotEndTheHost(t *testing.T) {
 			return saysHi
 		},
 	}.server(t)).expect("s__echo", "", "hi")
+}
+
+func TestUpstreamThatAnswersACallWithQuestionsGetsItOnlyOnce(t *testing.T) {
+	for questions, want := range map[string]string{
+		``: "asks for more input", `"a":{"method":"roots/list","params":{}}`: "asks for more input", `"a":null`: "the MCP server s: ",
+	} {
+		var calls atomic.Int64
+		result := useUpstreams(t, script{call: func(func(string)) string {
+			calls.Add(1)
+			return `{"inputRequests":{` + questions + `}}`
+		}}.server(t)).expect("s__echo", "", want)
+		if result.Success || calls.Load() != 1 {
+			t.Errorf("%s: the call was sent %d times, and ends as %+v", questions, calls.Load(), result.Outcome)
+		}
+	}
 }
