@@ -107,7 +107,7 @@ func (c *connection) close() {
 func (c *connection) explain(err error) error {
 	text := cmp.Or(context.Cause(c.ctx), err).Error()
 	if c.process != nil {
-		text = c.process.explain(text)
+		text = c.process.explain(text, c.scrub)
 	}
 	return errors.New(excerpt.Clip(printable.Line(c.scrub(text)), 1000))
 }

@@ -151,3 +151,11 @@ func TestUpstreamTokenNeedsTLSOffThisMachine(t *testing.T) {
 	server := upstream.Server{Name: "s", URL: "http://mcp.invalid/", Proxy: proxy, Token: upstreamToken("hunter2")}
 	useUpstreams(t, server).explains("s.echo", "unencrypted")
 }
+
+func TestUpstreamSecretOfSeveralLinesIsNotAmongItsLastWords(t *testing.T) {
+	crash := childUpstream("s", "crash")
+	crash.SecretEnv = func(context.Context) (map[string]string, error) {
+		return map[string]string{"KEY": "-----BEGIN KEY-----\nhunter2\n-----END KEY-----\n"}, nil
+	}
+	useUpstreams(t, crash).explains("s.echo", "its last words: the key REDACTED is wrong")
+}

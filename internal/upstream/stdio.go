@@ -102,7 +102,7 @@ func (p *process) stopInStages() {
 
 // Write keeps the end of the server's standard error.
 func (p *process) Write(data []byte) (int, error) {
-	const keep = 4 << 10
+	const keep = 64 << 10 // more than any key
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.stderr = append(p.stderr, data...); len(p.stderr) > keep {
@@ -113,14 +113,15 @@ func (p *process) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-// explain adds to a failure how the process ended, and its last words.
-func (p *process) explain(failure string) string {
+// explain adds to a failure how the process ended, and its last words. They are
+// scrubbed while they are whole, since a secret may have several lines.
+func (p *process) explain(failure string, scrub func(string) string) string {
 	if p.exitsWithin(grace/2) && p.command.ProcessState.ExitCode() > 0 {
 		failure += fmt.Sprintf(" (%v)", p.command.ProcessState)
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if lines := strings.Split(strings.TrimSpace(string(p.stderr)), "\n"); lines[0] != "" {
+	if lines := strings.Split(strings.TrimSpace(scrub(string(p.stderr))), "\n"); lines[0] != "" {
 		failure += "; its last words: " + strings.Join(lines[max(0, len(lines)-3):], " | ")
 	}
 	return failure
