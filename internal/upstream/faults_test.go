@@ -6,9 +6,12 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/wasmhost/wasmhost/internal/testupstream"
 	"github.com/wasmhost/wasmhost/internal/upstream"
@@ -158,4 +161,36 @@ func TestUpstreamSecretOfSeveralLinesIsNotAmongItsLastWords(t *testing.T) {
 		return map[string]string{"KEY": "-----BEGIN KEY-----\nhunter2\n-----END KEY-----\n"}, nil
 	}
 	useUpstreams(t, crash).explains("s.echo", "its last words: the key REDACTED is wrong")
+}
+
+func TestUpstreamThatIsBusyWithACallIsNotDroppedForALateList(t *testing.T) {
+	t.Parallel()
+	const startup = time.Second
+	var oneAtATime sync.Mutex
+	running := make(chan struct{})
+	fixture := testupstream.New()
+	testupstream.Add(fixture, "slow", func(context.Context, *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+		close(running)
+		time.Sleep(startup * 3 / 2)
+		return testupstream.Text("finished"), nil
+	})
+	fixture.AddReceivingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
+		return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
+			if strings.HasPrefix(method, "tools/") {
+				oneAtATime.Lock()
+				defer oneAtATime.Unlock()
+			}
+			return next(ctx, method, request)
+		}
+	})
+	server := httpUpstream(t, fixture, true)
+	server.StartupTimeout = startup
+	u := useUpstreams(t, server)
+	testupstream.Eventually(t, "it is up", func() bool { return u.has("s.slow") })
+	listed := make(chan error, 1)
+	go func() { <-running; listed <- u.Refresh(t.Context(), "s") }()
+	u.expect("s__slow", "", "finished")
+	if err := <-listed; err != nil {
+		t.Error(err)
+	}
 }

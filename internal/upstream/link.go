@@ -176,11 +176,21 @@ func (l *link) keep(connection *connection, waiter *chan<- error) error {
 
 // look connects if need be, and lists the tools.
 func (l *link) look(connection *connection) (*linkState, error) {
+	connects, looked := connection.session == nil, make(chan struct{})
+	defer close(looked)
 	late := time.AfterFunc(l.StartupTimeout, func() {
+		// A server that does one thing at a time lists after the calls that it has.
+		if !connects && l.unsettled.Load() > 0 {
+			select {
+			case <-looked:
+				return
+			case <-time.After(l.Timeout):
+			}
+		}
 		connection.fail(fmt.Errorf("it did not list its tools within %v (startup_timeout)", l.StartupTimeout))
 	})
 	defer late.Stop()
-	if connection.session == nil {
+	if connects {
 		if err := connection.open(); err != nil {
 			return nil, err
 		}
