@@ -124,6 +124,10 @@ type exchange struct {
 	id     jsonrpc.ID
 	result string
 	news   int
+	// untold has the events that the emitter has yet to take. None is added once it is over.
+	untold  []func()
+	telling sync.WaitGroup
+	over    bool
 }
 
 type exchangeKey struct{}
@@ -148,8 +152,11 @@ func (c *connection) exchange(ctx context.Context, emitter registry.Emitter, req
 	delete(c.exchanges, x.token)
 	c.mu.Unlock()
 	x.mu.Lock()
-	defer x.mu.Unlock()
-	return c.scrub(x.result), err
+	result := x.result
+	x.over = true
+	x.mu.Unlock()
+	x.telling.Wait()
+	return c.scrub(result), err
 }
 
 // news is the parameters of a log or a progress notification.
@@ -180,22 +187,46 @@ func (x *exchange) hear(message jsonrpc.Message) {
 		x.result = string(message.Result)
 	case *jsonrpc.Request:
 		var news news
-		if x.emitter == nil || x.news > maxUpstreamNews || json.Unmarshal([]byte(x.scrub(string(message.Params))), &news) != nil {
+		if x.emitter == nil || x.over || x.news > maxUpstreamNews || json.Unmarshal([]byte(x.scrub(string(message.Params))), &news) != nil {
 			return
 		}
 		switch x.news += len(message.Params); {
 		case x.news > maxUpstreamNews:
-			x.emitter.Log(abi.Log{Level: abi.LevelWarn, Message: "the server's logs and progress passed 1 MiB, and the rest is dropped"})
+			x.log(abi.LevelWarn, "the server's logs and progress passed 1 MiB, and the rest is dropped")
 		case message.Method == progressNotice && news.Token == x.token:
-			x.emitter.Progress(abi.Progress{Done: news.Progress, Total: news.Total, Message: news.Message})
+			x.tell(func() {
+				x.emitter.Progress(abi.Progress{Done: news.Progress, Total: news.Total, Message: news.Message})
+			})
 		case message.Method == logNotice:
 			text, isString := jsonio.Unquote(news.Data)
 			if !isString {
 				text = string(news.Data)
 			}
-			x.emitter.Log(abi.Log{Level: cmp.Or(levels[news.Level], abi.LevelInfo), Message: text})
+			x.log(cmp.Or(levels[news.Level], abi.LevelInfo), text)
 		}
 	}
+}
+
+func (x *exchange) log(level abi.Level, text string) {
+	x.tell(func() { x.emitter.Log(abi.Log{Level: level, Message: text}) })
+}
+
+// tell emits in order, and does not wait: all sessions share the reader of a
+// pipe, and one caller may be slow. x.mu is held.
+func (x *exchange) tell(emit func()) {
+	if x.untold = append(x.untold, emit); len(x.untold) > 1 {
+		return
+	}
+	x.telling.Go(func() {
+		x.mu.Lock()
+		defer x.mu.Unlock()
+		for ; len(x.untold) > 0; x.untold = x.untold[1:] {
+			next := x.untold[0]
+			x.mu.Unlock()
+			next()
+			x.mu.Lock()
+		}
+	})
 }
 
 var errUpstreamTooLarge = fmt.Errorf("it sent a message of more than %d MiB", maxUpstreamMessage>>20)

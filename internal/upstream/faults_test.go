@@ -194,3 +194,16 @@ func TestUpstreamThatIsBusyWithACallIsNotDroppedForALateList(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestUpstreamServesOthersWhileOneCallerIsSlowToTakeItsEvents(t *testing.T) {
+	overEachUpstream(t, func(t *testing.T, server upstream.Server) {
+		server.Parallel, server.Timeout = true, 10*time.Second
+		u := useUpstreams(t, server)
+		var other sync.Once
+		request := upstreamRequest("s__news", "")
+		request.Events = func(registry.Event) { other.Do(func() { u.expect("s__echo", `{"a":"b"}`, `{"a":"b"}`) }) }
+		if result := u.call(request); !result.Success {
+			t.Errorf("the slow call ends as %+v", result.Outcome)
+		}
+	})
+}
