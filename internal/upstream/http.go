@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -55,7 +57,13 @@ type roundTripper struct {
 	owner *connection
 	pool  *http.Transport
 	token string
+	// asides counts the open requests that are neither a call nor a list.
+	asides atomic.Int64
 }
+
+// maxAsides bounds the connections that a server can make us open: each answer
+// to one of its own requests takes one.
+const maxAsides = 100
 
 func (t *roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
 	// The SDK makes some requests in a context of its own. They too end with
@@ -69,7 +77,15 @@ func (t *roundTripper) RoundTrip(request *http.Request) (*http.Response, error) 
 			cancel()
 		}
 	})
-	done := func() { stop(); cancel() }
+	var aside int64
+	if exchangeOf(ctx) == nil {
+		aside = 1
+	}
+	done := sync.OnceFunc(func() { stop(); cancel(); t.asides.Add(-aside) })
+	if t.asides.Add(aside) > maxAsides {
+		t.owner.fail(errors.New("it sends requests and does not take the answers"))
+		cancel()
+	}
 	request = request.Clone(ctx)
 	if t.token != "" {
 		request.Header.Set("Authorization", "Bearer "+t.token)

@@ -3,6 +3,7 @@ package upstream_test
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"sync/atomic"
 	"testing"
@@ -88,4 +89,31 @@ func TestUpstreamThatAnswersACallWithQuestionsGetsItOnlyOnce(t *testing.T) {
 			t.Errorf("%s: the call was sent %d times, and ends as %+v", questions, calls.Load(), result.Outcome)
 		}
 	}
+}
+
+func TestUpstreamThatAsksAndTakesNoAnswerIsDropped(t *testing.T) {
+	const pings = 1000
+	var held atomic.Int64
+	over := make(chan struct{}, pings+1)
+	useUpstreams(t, script{
+		answered: func(r *http.Request, _ bool) {
+			if held.Add(1) == pings {
+				over <- struct{}{}
+			}
+			_, _ = io.Copy(io.Discard, r.Body)
+			<-r.Context().Done()
+			over <- struct{}{}
+		},
+		call: func(send func(string)) string {
+			for id := range pings {
+				send(fmt.Sprintf(`"id":%d,"method":"ping"`, id))
+				// The end of this answer tells that the server was dropped.
+				if id == 0 {
+					testupstream.Eventually(t, "an answer is held", func() bool { return held.Load() > 0 })
+				}
+			}
+			<-over
+			return saysHi
+		},
+	}.server(t)).expect("s__echo", "", "does not take the answers")
 }
