@@ -30,7 +30,8 @@ func TestAnOfferShowsAllThatIsAtStakeAndInstallsNothing(t *testing.T) {
 func TestOnlyWhatIsDangerousIsWarnedOf(t *testing.T) {
 	h := newHome(t)
 	for grants, want := range map[string]int{"read": 0, "net:* storage": 0, "read net:a.example": 1, "write:x net:*": 1, "history net:*": 1,
-		"net:http://127.0.0.1:2375": 1, "net:10.0.0.1": 1, "net:8.8.8.8": 0, "read:/etc": 1} {
+		"net:http://127.0.0.1:2375": 1, "net:10.0.0.1": 1, "net:8.8.8.8": 0, "read:/etc": 1,
+		"net:http://docker.localhost:2375": 1, "net:100.64.0.1": 1, "net:198.18.0.1": 1} {
 		if got := h.prepare(h.publish(needing("p", "", strings.Fields(grants)...))).Warnings; len(got) != want {
 			t.Errorf("%s: %q", grants, got)
 		}
