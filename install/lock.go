@@ -125,7 +125,7 @@ func lockFault(data []byte, err error) error {
 
 var (
 	digestForm = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
-	remoteForm = regexp.MustCompile(`^[A-Za-z]+://|^[^/\\]+@[^/\\]+$`)
+	remoteForm = regexp.MustCompile(`^[A-Za-z]+://|^[\w-]+@[\w-]+$`)
 )
 
 // normalize checks an entry, and starts a relative path at the lock file's folder.

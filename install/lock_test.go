@@ -112,3 +112,12 @@ func TestABadLockFileNamesItsFaultAndChangesNothing(t *testing.T) {
 	}
 	to.has("mine", "1.0.0")
 }
+
+func TestAPathWithAnAtSignStartsAtTheLockFilesFolder(t *testing.T) {
+	from, to := newHome(t), newHome(t)
+	to.sources = from.sources
+	from.add(from.publishAt("p@1.0.0.wasm", testguest.Stamped(t, needing("p", "1.0.0"))))
+	if to.syncTo(strings.Replace(from.lock(), filepath.ToSlash(from.sources)+"/", "", 1)); to.lock() != from.lock() {
+		t.Errorf("it has\n%s", to.lock())
+	}
+}
