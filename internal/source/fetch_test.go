@@ -183,3 +183,14 @@ func TestADigestIsReadAsChecksumProgramsPrintIt(t *testing.T) {
 	}
 	wantError(t, second(c.Fetch(t.Context(), path, strings.Repeat("0", 64))), "changed at its source")
 }
+
+func TestARedirectDoesNotTellWhereItCameFrom(t *testing.T) {
+	elsewhere := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if strings.Contains(fmt.Sprint(r.Header), "hunter2") {
+			t.Errorf("the other server is sent %v", r.Header)
+		}
+		fmt.Fprint(w, module)
+	})
+	base := serve(t, http.RedirectHandler(elsewhere, http.StatusFound).ServeHTTP)
+	wantModule(t, newClient(t, Config{PrivateHosts: []string{"127.0.0.1"}}), base+"/m.wasm?token=hunter2", module)
+}

@@ -48,7 +48,16 @@ func (c *Client) httpClient(named *url.URL) (_ *http.Client, err error) {
 	guarded := c.broker.Transport(func(u *url.URL) bool {
 		return strings.EqualFold(u.Hostname(), named.Hostname()) && (!broker.OnLoopback(u) || u.Port() == named.Port())
 	})
-	return &http.Client{Transport: impatient{guarded, c.patience}}, nil
+	return &http.Client{Transport: impatient{guarded, c.patience}, CheckRedirect: checkRedirect}, nil
+}
+
+func checkRedirect(request *http.Request, via []*http.Request) error {
+	const most = 10
+	if len(via) >= most {
+		return fmt.Errorf("stopped after %d redirects", most)
+	}
+	request.Header.Del("Referer") // it has the last URL's query, which may hold a token
+	return nil
 }
 
 // A statusError is an answer other than 200.
