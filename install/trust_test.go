@@ -2,6 +2,7 @@ package install_test
 
 import (
 	"bytes"
+	"encoding/base64"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -150,4 +151,34 @@ func TestAModuleSwappedOnItsServerAfterThePromptIsNotInstalled(t *testing.T) {
 		t.Errorf("it installed %s", p.Module.Digest)
 	}
 	h.has("p", "1.0.0")
+}
+
+func TestOnePluginsSignerCannotBlockAnotherByTakingItsKeyID(t *testing.T) {
+	h, author := newHome(t), newSigner(t)
+	// In a key's file, the id follows the algorithms, the parameters of the password and its salt.
+	const idAt = 54
+	path := filepath.Join(t.TempDir(), "rival.key")
+	must(signing.Generate(path, ""))(t)
+	comment, encoded, _ := strings.Cut(string(must(os.ReadFile(path))(t)), "\n")
+	raw := must(base64.StdEncoding.DecodeString(encoded))(t)
+	copy(raw[idAt:], must(base64.StdEncoding.DecodeString(author.Public()))(t)[2:10])
+	succeeds(t, os.WriteFile(path, []byte(comment+"\n"+base64.StdEncoding.EncodeToString(raw)), 0o600))
+	rival := must(signing.ReadKey(path, nil))(t)
+	if rival.ID() != author.ID() {
+		t.Fatalf("the ids are %s and %s", rival.ID(), author.ID())
+	}
+
+	h.add(h.publishSigned(author, "1.0.0"))
+	first := h.publish(needing("a", "1.0.0"))
+	h.sign(first, rival, "a", "1.0.0")
+	first.Signer = rival.Public()
+	h.add(first)
+	h.publishSigned(author, "1.0.1")
+	if offer := must(h.PrepareUpdate(t.Context(), "p"))(t); offer.NeedsConsent || offer.Plugin.Signer != author.Public() {
+		t.Errorf("the author's update is\n%s", offer.Text())
+	}
+	h.publishSigned(rival, "1.0.1")
+	if offer := must(h.PrepareUpdate(t.Context(), "p"))(t); !offer.NewSigner {
+		t.Errorf("the rival's update is\n%s", offer.Text())
+	}
 }

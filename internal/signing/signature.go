@@ -59,14 +59,33 @@ func Sign(key PrivateKey, code []byte, name, version string) ([]byte, error) {
 
 // KeyOf returns the key to check a signature against: the one of known that has
 // its id, or else the one in its untrusted comment. minisign's format has no
-// other place for a key.
-func KeyOf(signature []byte, known []string) (string, error) {
+// other place for a key. Anyone can take an id, so of several it is the one that fits.
+func KeyOf(code, signature []byte, known []string) (string, error) {
 	parsed, err := parseSignature(signature)
 	if err != nil {
 		return "", err
 	}
-	for _, text := range slices.Concat(known, strings.Fields(parsed.UntrustedComment)) {
-		if key, err := parsePublic(text); err == nil && key.ID() == parsed.KeyID {
+	var keys []minisign.PublicKey
+	take := func(text string) bool {
+		key, err := parsePublic(text)
+		if err != nil || key.ID() != parsed.KeyID {
+			return false
+		}
+		if !slices.ContainsFunc(keys, func(other minisign.PublicKey) bool { return other.Equal(key) }) {
+			keys = append(keys, key)
+		}
+		return true
+	}
+	for _, text := range known {
+		take(text)
+	}
+	for text := range strings.FieldsSeq(parsed.UntrustedComment) {
+		if take(text) {
+			break // each costs a pass over the module
+		}
+	}
+	for i, key := range keys {
+		if i == len(keys)-1 || minisign.Verify(key, code, clean(signature)) {
 			return key.String(), nil
 		}
 	}

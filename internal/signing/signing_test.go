@@ -32,7 +32,7 @@ func TestASignatureCoversTheCodeTheNameAndTheVersion(t *testing.T) {
 	key, _ := newKey(t)
 	other, _ := newKey(t)
 	text := must(Sign(key, code, "words", "1.2.0"))
-	if got, want := must(Verify(code, text, must(KeyOf(text, nil)))), (Signature{key.Public(), key.ID(), "words", "1.2.0"}); *got != want {
+	if got, want := must(Verify(code, text, must(KeyOf(code, text, nil)))), (Signature{key.Public(), key.ID(), "words", "1.2.0"}); *got != want {
 		t.Errorf("got %+v", got)
 	}
 	for name, c := range map[string]struct {
@@ -57,10 +57,10 @@ func TestASignatureCannotClaimAKeyThatDidNotMakeIt(t *testing.T) {
 	key, _ := newKey(t)
 	famous, _ := newKey(t)
 	text := bytes.Replace(must(Sign(key, code, "words", "1")), []byte(key.Public()), []byte(famous.Public()), 1)
-	if found, err := KeyOf(text, nil); err == nil {
+	if found, err := KeyOf(code, text, nil); err == nil {
 		t.Errorf("the key is taken to be %s", found)
 	}
-	if found := must(KeyOf(text, []string{famous.Public(), key.Public()})); found != key.Public() {
+	if found := must(KeyOf(code, text, []string{famous.Public(), key.Public()})); found != key.Public() {
 		t.Errorf("of the known keys, %s is chosen", found)
 	}
 }
@@ -146,7 +146,7 @@ func TestMinisignVerifiesOursAndWeVerifyIts(t *testing.T) {
 			for _, form := range forms {
 				minisign("-S", form, "-m", "m.wasm", "-s", "ours.key", "-t", "name=words version=2.0.0", "-c", "key "+ours.Public())
 				text := must(os.ReadFile(in("m.wasm.minisig")))
-				if got := must(Verify(code, text, must(KeyOf(text, nil)))); got.Version != "2.0.0" || got.Key != ours.Public() {
+				if got := must(Verify(code, text, must(KeyOf(code, text, nil)))); got.Version != "2.0.0" || got.Key != ours.Public() {
 					t.Errorf("got %+v", got)
 				}
 			}

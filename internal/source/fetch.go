@@ -104,7 +104,7 @@ func (c *Client) verify(a *Artifact, signature []byte, signers []string) (err er
 	}
 	key := listed.Signer
 	if key == "" {
-		if key, err = signing.KeyOf(signature, slices.Concat(signers, c.config.Signers)); err != nil {
+		if key, err = signing.KeyOf(a.Code, signature, slices.Concat(signers, c.config.Signers)); err != nil {
 			return err
 		}
 	}
