@@ -65,6 +65,7 @@ func ConfinedGo(ctx context.Context, dir, root, cacheDir string) ([]byte, error)
 
 // withoutDirect keeps a go.mod from sending git, or a request, to a host of its choice.
 func withoutDirect(proxies string) string {
+	proxies = strings.Join(strings.Fields(proxies), "") // the go command allows spaces around each
 	before, _, _ := strings.Cut(","+strings.ReplaceAll(proxies, "|direct", ",direct"), ",direct")
 	return cmp.Or(strings.TrimPrefix(before, ","), "off")
 }

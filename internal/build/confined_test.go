@@ -94,7 +94,7 @@ func TestBuildingRunsNothingAndChangesNothing(t *testing.T) {
 }
 
 func TestModulesComeOnlyThroughTheUsersProxies(t *testing.T) {
-	for proxies, want := range map[string]string{"https://a,direct": "https://a", "https://a|https://b|direct": "https://a|https://b", "direct": "off", "off": "off"} {
+	for proxies, want := range map[string]string{"https://a,direct": "https://a", "https://a|https://b|direct": "https://a|https://b", "https://a, direct": "https://a", "direct": "off", "off": "off"} {
 		if got := build.WithoutDirect(proxies); got != want {
 			t.Errorf("%s becomes %s", proxies, got)
 		}
