@@ -8,12 +8,12 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/wasmhost/wasmhost/abi"
 	"github.com/wasmhost/wasmhost/host"
-	"github.com/wasmhost/wasmhost/internal/jsonio"
 	"github.com/wasmhost/wasmhost/registry"
 )
 
@@ -123,13 +123,18 @@ func resultOf(tool *registry.Tool, result host.Result) *sdk.CallToolResult {
 		}
 		return out
 	}
-	// Another server has made its own choice.
-	repeats := len(own) == 1 && jsonio.IsObject([]byte(own[0].Text))
 	whole := slices.EqualFunc(own, result.Content, func(a, b abi.Part) bool { return a.Text == b.Text })
-	if (repeats || tool.Source == registry.SourceMCP) && whole {
+	// Another server has made its own choice.
+	if whole && (tool.Source == registry.SourceMCP || len(own) == 1 && repeats(own[0].Text, value)) {
 		out.StructuredContent = value
 	}
 	return out
+}
+
+// repeats reports whether text is the value, however it is laid out.
+func repeats(text string, value json.RawMessage) bool {
+	a, b := jsontext.Value(text), jsontext.Value(value).Clone()
+	return bytes.Equal(a, b) || a.Canonicalize() == nil && b.Canonicalize() == nil && bytes.Equal(a, b)
 }
 
 func failure(err error) *sdk.CallToolResult {

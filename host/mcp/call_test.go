@@ -153,3 +153,18 @@ func toldIn(t *testing.T, result *sdk.CallToolResult) (out told) {
 	}
 	return out
 }
+
+func TestAValueIsStructuredOnlyIfTheTextRepeatsIt(t *testing.T) {
+	w := newWorld(t)
+	w.add(registry.Func("show", "Shows a text.", func(_ context.Context, _ *registry.Call, in struct {
+		Text string `json:"text"`
+	}) (registry.Output, error) {
+		return registry.Output{Content: registry.Text(in.Text).Content, Value: json.RawMessage(`{"count":2,"rows":["a","b"]}`)}, nil
+	}))
+	c := w.connect(t, onStdio, nil)
+	for text, want := range map[string]bool{`{"count":2}`: false, `{"rows": ["a", "b"], "count": 2}`: true} {
+		if result := c.call("show", `{"text":`+jsonOf(text)+`}`); textIn(result) != text || (result.StructuredContent != nil) != want {
+			t.Errorf("the result is %s", jsonOf(result))
+		}
+	}
+}
