@@ -18,6 +18,9 @@ import (
 // a server asks by answering a call with its questions.
 const sessionless = "2026-07-28"
 
+// lastWithHandshake is the version before that.
+const lastWithHandshake = "2025-11-25"
+
 // replanEvery is how soon a client that is idle hears of changed tools.
 const replanEvery = time.Second
 
@@ -72,6 +75,9 @@ type toolNameKey struct{}
 func (s *session) route(next sdk.MethodHandler) sdk.MethodHandler {
 	return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
 		switch request := request.(type) {
+		case *sdk.ServerRequest[*sdk.InitializeParams]:
+			// The SDK would agree on the older version, and then go by the offered one.
+			request.Params.ProtocolVersion = min(request.Params.ProtocolVersion, lastWithHandshake)
 		case *sdk.ListToolsRequest:
 			return s.listTools(ctx, request)
 		case *sdk.CallToolRequest:

@@ -23,6 +23,12 @@ type wire struct {
 }
 
 func (w *world) wire(t *testing.T) wire {
+	c := w.rawWire(t)
+	c.exchange("\uFEFF"+initializeLine+"\r", `"protocolVersion":"2025-06-18"`)
+	return c
+}
+
+func (w *world) rawWire(t *testing.T) wire {
 	c := wire{w.serveStreams(t), t, make(chan string, 100)}
 	go func() {
 		defer close(c.lines)
@@ -30,7 +36,6 @@ func (w *world) wire(t *testing.T) wire {
 			c.lines <- scanner.Text()
 		}
 	}()
-	c.exchange("\uFEFF"+initializeLine+"\r", `"protocolVersion":"2025-06-18"`)
 	return c
 }
 
@@ -131,4 +136,16 @@ func TestTheCallsOfAClientThatVanishesAreAborted(t *testing.T) {
 		t.Error("the call was not aborted")
 	}
 	noError(t, soon(t, c.served))
+}
+
+func TestAHandshakeThatOffersTheNewProtocolIsServedInTheAgreedOne(t *testing.T) {
+	w := newWorld(t)
+	w.config.Workspace = func(string) string { return "" }
+	c := w.rawWire(t)
+	offer := strings.NewReplacer("2025-06-18", newProtocol, `"capabilities":{}`, `"capabilities":{"roots":{}}`)
+	c.exchange(offer.Replace(initializeLine), `"protocolVersion":"`+oldProtocol+`"`)
+	c.exchange(callLine(7, "test_simple_text"), `"id":1,"method":"roots/list"`)
+	if !t.Failed() {
+		c.exchange(`{"jsonrpc":"2.0","id":1,"result":{"roots":[]}}`, `"text":"done"`)
+	}
 }
