@@ -132,13 +132,20 @@ func (p *Program) load(l *loading, source Source) {
 	if l.err = err; err == nil {
 		l.pool = newPool(compiled, &p.engine.config)
 	}
+	// In one step, or a module closed right after its first call would still seem in use.
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	close(l.done)
-	p.leave()
+	p.dropUser()
 }
 
 func (p *Program) leave() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.dropUser()
+}
+
+func (p *Program) dropUser() {
 	p.users--
 	switch {
 	case p.loading == nil:
