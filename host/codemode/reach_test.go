@@ -142,13 +142,13 @@ func TestADescriptionEndsWithItsDeclaration(t *testing.T) {
 }
 
 func TestADefinitionIsDeclaredOnceHoweverItIsSpelled(t *testing.T) {
-	// The check of a schema reads the last "$ref" of any case, and so passes these.
+	// An input schema with these would be refused.
 	var references []string
 	for _, name := range []string{"~0~0", "~~0", "~0~", "~~"} {
-		references = append(references, fmt.Sprintf(`{"$ref":"#/$defs/%s","$REF":""}`, name))
+		references = append(references, fmt.Sprintf(`{"$ref":"#/$defs/%s"}`, name))
 	}
-	input := `{"type":"object","$defs":{"~~":{"const":"bulky"}},"properties":{"a":{"anyOf":[` + strings.Join(references, ",") + `]}}}`
-	m := start(t, with(registry.List{declared{registry.Spec{Type: registry.SpecFunction, Name: "odd", Parameters: input}}}))
+	output := `{"type":"object","$defs":{"~~":{"const":"bulky"}},"properties":{"a":{"anyOf":[` + strings.Join(references, ",") + `]}}}`
+	m := start(t, with(registry.List{declared{registry.Spec{Type: registry.SpecFunction, Name: "odd", Parameters: `{"type":"object"}`, OutputSchema: output}}}))
 	if description := m.step().FlatTools()[2].Description; strings.Count(description, "bulky") != 1 {
 		t.Errorf("it says: %s", description)
 	}

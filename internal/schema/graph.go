@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"reflect"
 	"regexp"
 	"regexp/syntax"
 	"slices"
@@ -167,6 +168,7 @@ func (g *graph) add(s *jsonschema.Schema, pointer string) *node {
 	}
 	n := &node{schema: s, pointer: pointer, index: len(g.nodes), types: s.Types}
 	g.nodes, g.byPointer[pointer] = append(g.nodes, n), n
+	g.checkCase(n)
 	g.takeNames(n)
 	g.readKeywords(n)
 
@@ -242,6 +244,31 @@ func (g *graph) addMap(members map[string]*jsonschema.Schema, pointer string) ma
 		}
 	}
 	return nodes
+}
+
+// keywords has those that bear on a verdict, by their case-folded form.
+var keywords = func() map[string]string {
+	names := []string{"type", "items", "dependencies"}
+	for field := range reflect.TypeFor[jsonschema.Schema]().Fields() {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		names = append(names, name)
+	}
+	byFold := map[string]string{}
+	for _, name := range names {
+		if !slices.Contains([]string{"-", "$comment", "title", "description", "default", "deprecated", "readOnly", "writeOnly", "examples", "format"}, name) {
+			byFold[fold(name)] = name
+		}
+	}
+	return byFold
+}()
+
+// checkCase refuses a key that package jsonschema takes for a keyword, and a model does not.
+func (g *graph) checkCase(n *node) {
+	for key := range n.schema.Extra {
+		if keyword, alike := keywords[fold(key)]; alike && key != keyword {
+			g.fail(n.pointer, fmt.Errorf("%s is not a keyword; write %q", excerpt.Quote(key), keyword))
+		}
+	}
 }
 
 // takeNames moves ids and anchors out of the schema. In a single document, a

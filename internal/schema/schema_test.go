@@ -44,7 +44,7 @@ func TestASchemaThatCouldHarmTheHostIsRefused(t *testing.T) {
 	const old = `"$schema":"http://json-schema.org/draft-07/schema",`
 	for _, c := range [][2]string{
 		{`{"$ref":"#"}`, "cycle"},
-		{`{"$REF":"#"}`, "cycle"},
+		{`{"$REF":"#"}`, "not a keyword"},
 		{`{"$anchor":"a","not":{"$ref":"#a"}}`, "cycle"},
 		{`{"$dynamicAnchor":"a","anyOf":[{"$dynamicRef":"#a"}]}`, "cycle"},
 		{`{"$id":"https://example.com/s","oneOf":[{"$ref":"https://example.com/s"}]}`, "cycle"},
@@ -71,10 +71,13 @@ func TestASchemaThatCouldHarmTheHostIsRefused(t *testing.T) {
 		{`{"items":[{}]}`, "prefixItems"},
 		{`{"$schema":"http://json-schema.org/draft-04/schema#"}`, `its "$schema" is`},
 		{`{"type":"object","type":"string"}`, "appears twice"},
+		{`{"properties":{"a":{"$ref":"#/$defs/b","$REF":""}},"$defs":{"b":false}}`, `"$REF" is not a keyword; write "$ref"`},
+		{`{"type":"object","Type":"string"}`, `write "type"`},
 		{`[]`, "must be an object or a boolean"},
 		{`{`, "not JSON"},
 
 		{``, ""},
+		{`{"properties":{"Type":{"readonly":true,"Description":"a"}}}`, ""},
 		{`{"properties":{"children":{"items":{"$ref":"#"}}}}`, ""},
 		{`{"properties":{"p":{"$ref":"#/$defs/a~1%20b%25"}},"$defs":{"a/ b%":{}}}`, ""},
 		{`{` + old + `"properties":{"a":{"$id":"#/properties/a","items":[{"$ref":"#/definitions/b"}]}},"definitions":{"b":{}}}`, ""},
