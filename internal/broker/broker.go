@@ -84,6 +84,9 @@ func (b *Broker) Do(ctx context.Context, p *Policy, r abi.HTTPRequest) (abi.HTTP
 	}
 	h, err := firstHop(r, p.Secrets)
 	if err != nil {
+		if h != nil && p.Observe != nil {
+			p.Observe(h.method, h.place(), "", err) // no grant would allow it
+		}
 		return abi.HTTPResponse{}, err
 	}
 	e := exchange{broker: b, policy: p, follow: !r.NoRedirect}

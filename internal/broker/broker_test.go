@@ -116,6 +116,12 @@ func TestEveryHopIsCheckedAndObserved(t *testing.T) {
 	if request.NoRedirect = true; must(t, b, p, request).Status != http.StatusFound {
 		t.Error("the redirect was not returned")
 	}
+	hops = nil
+	_, err = b.Do(t.Context(), p, abi.HTTPRequest{URL: first.URL + "/c", Headers: http.Header{"Host": {"other"}}})
+	wantError(t, err, abi.CodeDenied, "never allowed")
+	if got := strings.Join(hops, ""); got != "GET "+first.URL+"/c  false\n" {
+		t.Errorf("a refused header is observed as %q", got)
+	}
 }
 
 func TestRedirectsTreatAPostAsBrowsersDo(t *testing.T) {

@@ -21,6 +21,7 @@ type hop struct {
 	secrets []Secret
 }
 
+// firstHop returns the hop even if its headers are refused.
 func firstHop(r abi.HTTPRequest, secrets []Secret) (*hop, error) {
 	d, err := parseDestination(r.Method, r.URL)
 	if err != nil {
