@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"net/netip"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -195,18 +194,6 @@ func placeOf(path string) string {
 		return word(path) + " in the workspace, and all beneath it"
 	}
 	return word(path) + ", and all beneath it"
-}
-
-// vpnRanges are private to the broker, though not to netip.
-var vpnRanges = []netip.Prefix{netip.MustParsePrefix("100.64.0.0/10"), netip.MustParsePrefix("198.18.0.0/15")}
-
-// isPrivate reports whether a host is, on the face of it, not on the internet.
-func isPrivate(host string) bool {
-	address, err := netip.ParseAddr(host)
-	if err != nil {
-		return host == "localhost" || strings.HasSuffix(host, ".localhost")
-	}
-	return !address.IsGlobalUnicast() || address.IsPrivate() || slices.ContainsFunc(vpnRanges, func(p netip.Prefix) bool { return p.Contains(address) })
 }
 
 func hostOf(target grant.Target) string {

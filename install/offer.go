@@ -8,6 +8,7 @@ import (
 
 	"github.com/wasmhost/wasmhost/abi"
 	"github.com/wasmhost/wasmhost/host/wasm"
+	"github.com/wasmhost/wasmhost/internal/broker"
 	"github.com/wasmhost/wasmhost/internal/grant"
 	"github.com/wasmhost/wasmhost/internal/printable"
 	"github.com/wasmhost/wasmhost/registry"
@@ -177,7 +178,7 @@ func (o *Offer) describeGrants(old, next *Plugin) {
 		if g.Path != "" && !filepath.IsLocal(g.Path) {
 			o.warn("The grant %s can reach outside the workspace.", word(text))
 		}
-		if g.Kind == grant.Net && isPrivate(g.Target.Host) {
+		if g.Kind == grant.Net && broker.IsPrivate(g.Target.Host) {
 			o.warn("The grant %s reaches this machine or a private network.", word(text))
 		}
 	}

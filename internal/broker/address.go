@@ -64,6 +64,12 @@ func classify(address netip.Addr) reach {
 	return special
 }
 
+// IsPrivate reports whether a host is, on the face of it, not on the internet.
+func IsPrivate(host string) bool {
+	address, err := netip.ParseAddr(host)
+	return isLocalhost(host) || err == nil && classify(address) != public
+}
+
 // guard refuses an address that is out of reach.
 func (r reach) guard(address netip.Addr) error {
 	if classify(address)&r == 0 {
