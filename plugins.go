@@ -79,7 +79,7 @@ func (h *Host) otherTools() map[string][]registry.Name {
 			tools[loaded.Config.Name] = append(tools[loaded.Config.Name], executor.Name())
 		}
 	}
-	for _, server := range h.config.MCPServers {
+	for _, server := range h.MCPServers() {
 		tools[server.Name] = append(tools[server.Name], registry.Name{Namespace: server.Name})
 	}
 	return tools

@@ -146,8 +146,9 @@ func TestPluginsAreListedInOrderUnreadAndABrokenOneHidesNoOther(t *testing.T) {
 	if problems := fmt.Sprint(agent.step().Plan().Problems()); !strings.Contains(problems, "the plugin broken failed to load") {
 		t.Errorf("the plan reports %s", problems)
 	}
+	user.check(agent.AddMCPServer(wasmhost.MCPServer{Name: "added", Command: "unused", Disabled: true}))
 	for _, manifest := range []abi.Manifest{
-		{Name: "echo", Namespace: "other"}, {Name: "p", Namespace: "image_gen"}, {Name: "p", Namespace: "by_hand"},
+		{Name: "echo", Namespace: "other"}, {Name: "p", Namespace: "image_gen"}, {Name: "p", Namespace: "by_hand"}, {Name: "p", Namespace: "added"},
 		{Name: "p", Namespace: abi.DefaultNamespace, Tools: []abi.Tool{{Name: "echo"}}},
 	} {
 		_, err := agent.Installer().Prepare(t.Context(), install.Request{Source: moduleFile(t, testguest.Stamped(t, manifest))})
