@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -44,6 +45,8 @@ type connection struct {
 	mu        sync.Mutex
 	exchanges map[string]*exchange
 	count     int
+	// abandoned is when a call last ended without its answer, so that the server may still be at it.
+	abandoned time.Time
 }
 
 func newUpstreamConnection(link *link) *connection {
@@ -149,7 +152,9 @@ func (c *connection) exchange(ctx context.Context, emitter registry.Emitter, req
 	err := contain.Run(func() error { return request(context.WithValue(ctx, exchangeKey{}, x), x.token) })
 
 	c.mu.Lock()
-	delete(c.exchanges, x.token)
+	if delete(c.exchanges, x.token); emitter != nil && err != nil && ctx.Err() != nil {
+		c.abandoned = time.Now()
+	}
 	c.mu.Unlock()
 	x.mu.Lock()
 	result := x.result

@@ -191,9 +191,9 @@ func (c *connection) addressee(message jsonrpc.Message) (found *exchange) {
 		if response, ok := message.(*jsonrpc.Response); ok && response.ID == x.id {
 			return x
 		}
-		// A log names no request. Of several calls, it may be another session's.
+		// A log names no request. Of several calls, or after one that was given up, it may be another session's.
 		if request != nil && request.Method == logNotice && x.emitter != nil {
-			if found != nil {
+			if found != nil || time.Since(c.abandoned) < c.link.Timeout {
 				return nil
 			}
 			found = x

@@ -193,6 +193,17 @@ func TestUpstreamHearsOfACancellationAndOfNoOtherCallsNews(t *testing.T) {
 	})
 }
 
+func TestUpstreamLogOnAPipeIsDroppedWhileItMayBeThatOfACancelledCall(t *testing.T) {
+	u := useUpstreams(t, childUpstream("s", "plain"))
+	u.hang(func(registry.Event) {})()
+	var heard []string
+	request := upstreamRequest("s__news", "")
+	request.Events = func(e registry.Event) { heard = append(heard, fmt.Sprint(e.Progress, e.Log)) }
+	if u.call(request); strings.Join(heard, ", ") != "&{1 2 half} <nil>" {
+		t.Errorf("the events are %q", heard)
+	}
+}
+
 func TestUpstreamChangesOfToolsReachALaterStep(t *testing.T) {
 	overEachUpstream(t, func(t *testing.T, server upstream.Server) {
 		u := useUpstreams(t, server)
