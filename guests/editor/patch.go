@@ -196,15 +196,17 @@ func (p *plan) follow(name string) (*draft, error) {
 
 // entry returns the one draft that all spellings of a path share.
 func (p *plan) entry(name string) (*draft, error) {
+	folder, isGone := p.resolveFolder(path.Dir(name))
 	info, err := os.Lstat(name)
 	switch {
-	case isMissing(err):
+	case isGone || isMissing(err):
+		info = nil
 	case err != nil:
 		return nil, err
 	case info.IsDir():
 		return nil, errFolder
 	}
-	name = p.workspace.name(path.Join(resolveFolder(path.Dir(name)), path.Base(name)))
+	name = p.workspace.name(path.Join(folder, path.Base(name)))
 	file := p.byPath[name]
 	if file == nil {
 		file = &draft{path: name, onDisk: info, exists: info != nil}
@@ -220,13 +222,20 @@ func isMissing(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
 
-// resolveFolder follows the links in as much of a path as it can.
-func resolveFolder(folder string) string {
-	if resolved, err := filepath.EvalSymlinks(folder); err == nil {
-		return filepath.ToSlash(resolved)
+// resolveFolder follows the links in as much of a path as it can. Past one that
+// the patch has taken away, what the disk still shows is gone.
+func (p *plan) resolveFolder(folder string) (_ string, isGone bool) {
+	parent := path.Dir(folder)
+	if parent == folder {
+		return folder, false
 	}
-	if parent := path.Dir(folder); parent != folder {
-		return path.Join(resolveFolder(parent), path.Base(folder))
+	parent, isGone = p.resolveFolder(parent)
+	name := path.Join(parent, path.Base(folder))
+	if file := p.byPath[p.workspace.name(name)]; isGone || file != nil && file.changed {
+		return name, true
 	}
-	return folder
+	if resolved, err := filepath.EvalSymlinks(name); err == nil {
+		return filepath.ToSlash(resolved), false
+	}
+	return name, false
 }

@@ -88,6 +88,19 @@ func TestAPatchUpdatesThroughALinkAndDeletesTheLinkItself(t *testing.T) {
 	holds(t, agent.Workspace, tree{"dir/real": "a\nb\nc\n", "link": "-> dir/real", "alias": "-> dir"})
 }
 
+func TestNothingIsReachedThroughALinkThatThePatchHasDeleted(t *testing.T) {
+	agent := start(t, tree{"shared/a": "a\n", "shared/sub/b": "b\n"}, "write")
+	must(t, os.Symlink("shared", filepath.Join(agent.Workspace, "config")))
+	for _, operation := range []string{"*** Update File: config/a\n+x", "*** Delete File: config/sub/b"} {
+		agent.Fails("apply_patch", patchOf("*** Delete File: config", operation), "No such file")
+		holds(t, agent.Workspace, tree{"shared/a": "a\n", "shared/sub/b": "b\n", "config": "-> shared"})
+	}
+	expect(t, agent, "apply_patch", map[string]string{
+		patchOf("*** Delete File: config", "*** Add File: config/a\n+A", "*** Add File: config/sub/b\n+B"): "deleted config\nadded config/a\nadded config/sub/b\n",
+	})
+	holds(t, agent.Workspace, tree{"shared/a": "a\n", "shared/sub/b": "b\n", "config/a": "A\n", "config/sub/b": "B\n"})
+}
+
 func TestAPatchThatFailsLateChangesNothing(t *testing.T) {
 	files := tree{"src/a": "a\n", "src/b": "b\n", "src/c": "c\n", "src/binary": "\x00", "src/.envrc": "e\n", "top": "t\n"}
 	agent := start(t, files, "read", "write:src")
