@@ -104,6 +104,10 @@ func decode(body []byte, contentType string) (text []byte, err error) {
 	// The library guesses windows-1252 whenever the first 1,024 bytes are ASCII.
 	if text = body; !utf8.Valid(body) || name != "utf-8" && (certain || name != "windows-1252") {
 		text, err = encoding.NewDecoder().Bytes(body)
+		// Where the library only guesses UTF-8, its decoder passes any bytes.
+		if !utf8.Valid(text) {
+			text = bytes.ToValidUTF8(text, []byte("\ufffd"))
+		}
 	}
 	return bytes.TrimPrefix(text, []byte("\ufeff")), err
 }

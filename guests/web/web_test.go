@@ -151,6 +151,18 @@ func TestALongPageIsFetchedOnceAndReadInParts(t *testing.T) {
 	}
 }
 
+func TestStrayBytesInUTF8MisleadNeitherFindNorPaging(t *testing.T) {
+	start := "é" + strings.Repeat(" word", 300)
+	s := serve(t, 1000, document("text/plain", start+strings.Repeat(" caf\xe9", 100)+" needle"+strings.Repeat(" tail", 100)))
+	if got := s.all(t, `,"find":"needle"`); !strings.Contains(got, "needle") {
+		t.Fatalf("got %q", got)
+	}
+	s = serve(t, 1000, document("text/plain", start+strings.Repeat("\xa0", 2000)+"end"))
+	if got := s.all(t, ""); got != start+"\ufffdend" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestTheOldestPagesMakeRoom(t *testing.T) {
 	for size, pages := range map[int]int{10: maxKeptPages + 1, 5 << 20: 3} {
 		s := serve(t, 0, document("text/plain", strings.Repeat("a", size)))
