@@ -71,13 +71,14 @@ func readable(response abi.HTTPResponse) (*page, error) {
 	if isBinary(mediaType) {
 		return nil, binary
 	}
-	body, err := decode(response.Body, contentType)
+	isHTML := mediaType == "text/html" || mediaType == "application/xhtml+xml"
+	body, err := decode(response.Body, contentType, isHTML || mediaType == "")
 	if err != nil {
 		return nil, err
 	}
 	p := &page{url: response.URL}
 	switch {
-	case mediaType == "text/html" || mediaType == "application/xhtml+xml" || mediaType == "" && bytes.HasPrefix(bytes.TrimSpace(body), []byte("<")):
+	case isHTML || mediaType == "" && bytes.HasPrefix(bytes.TrimSpace(body), []byte("<")):
 		p.title, p.text, err = render(body, response.URL)
 	case bytes.IndexByte(body, 0) >= 0 || bytes.HasPrefix(body, []byte("%PDF-")):
 		err = binary
@@ -99,10 +100,11 @@ func isBinary(mediaType string) bool {
 	}
 }
 
-func decode(body []byte, contentType string) (text []byte, err error) {
+func decode(body []byte, contentType string, mayBeHTML bool) (text []byte, err error) {
 	encoding, name, certain := charset.DetermineEncoding(body, contentType)
-	// The library guesses windows-1252 whenever the first 1,024 bytes are ASCII.
-	if text = body; !utf8.Valid(body) || name != "utf-8" && (certain || name != "windows-1252") {
+	// The library guesses windows-1252 whenever the first 1,024 bytes are ASCII,
+	// and believes a <meta> that other text only quotes.
+	if text = body; !utf8.Valid(body) || name != "utf-8" && (certain || mayBeHTML && name != "windows-1252") {
 		text, err = encoding.NewDecoder().Bytes(body)
 		// Where the library only guesses UTF-8, its decoder passes any bytes.
 		if !utf8.Valid(text) {

@@ -80,6 +80,7 @@ func TestTextIsReadInItsEncoding(t *testing.T) {
 		{"text/plain; charset=utf-8", "a\xffb", "a\ufffdb"},
 		{"text/plain", "<b>a</b>\r\n  b", "<b>a</b>\n  b"},
 		{"application/json", `{"` + ascii + `": "é"}`, `{"` + ascii + `": "é"}`},
+		{"application/json", `["<meta charset=koi8-r>é"]`, `["<meta charset=koi8-r>é"]`},
 		{"application/xhtml+xml", `<script src="a"/><p>text</p>`, "text"},
 		{"", "<p>no type", "no type"},
 		{"text/html", "<noscript><p>Turn it on</p></noscript>", "Turn it on"},
