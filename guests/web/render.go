@@ -106,6 +106,8 @@ func (r *renderer) tag(kind html.TokenType) {
 			r.element(element, start)
 		} else if element == atom.Br {
 			r.verbatim([]byte("\n"))
+		} else if element == atom.Div && start && r.breaks == 0 && !bytes.HasSuffix(r.out, []byte("\n")) {
+			r.verbatim([]byte("\n")) // highlighters give each line a div, and no line end
 		}
 	}
 }

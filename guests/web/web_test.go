@@ -70,6 +70,19 @@ if a &lt; b {
 	}
 }
 
+func TestCodeWithAnElementForEachLineKeepsItsLines(t *testing.T) {
+	for _, code := range []string{
+		"<div><div>a</div></div><div><div>\n</div></div><div><div>  b</div></div>",
+		"<div>a<br></div><div><br></div><div>  b<br></div>",
+		"<div>a</div>\n<div></div>\n<div>  b</div>\n",
+	} {
+		s := serve(t, 0, document("text/html", "<pre><code>"+code+"</code></pre>"))
+		if got := body(s.OK("web.run", s.at("/", ""))); got != "```\na\n\n  b\n```" {
+			t.Errorf("%q: got %q", code, got)
+		}
+	}
+}
+
 func TestTextIsReadInItsEncoding(t *testing.T) {
 	ascii := strings.Repeat("a", 2000)
 	for _, c := range [][3]string{
