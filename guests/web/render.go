@@ -5,6 +5,8 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
@@ -25,6 +27,7 @@ type renderer struct {
 	link               string
 	pre                int
 	code, inCell       bool
+	raised             bool // a <sup> has begun, and has no text yet
 	cells              int
 	mainStart, mainEnd int
 }
@@ -73,8 +76,19 @@ func (r *renderer) text() {
 	case r.pre > 0:
 		r.verbatim(r.tokens.Text())
 	default:
-		r.words(r.tokens.Text())
+		text := r.tokens.Text()
+		if r.raised && r.joinsNumber(text) {
+			r.out = append(r.out, '^') // or 2<sup>32</sup> would read as 232
+		}
+		r.raised = false
+		r.words(text)
 	}
+}
+
+func (r *renderer) joinsNumber(text []byte) bool {
+	last, _ := utf8.DecodeLastRune(r.out)
+	first, _ := utf8.DecodeRune(text)
+	return !r.space && r.breaks == 0 && r.marks == "" && unicode.IsDigit(last) && strings.ContainsRune("0123456789-−", first)
 }
 
 func (r *renderer) tag(kind html.TokenType) {
@@ -129,6 +143,8 @@ func (r *renderer) element(element atom.Atom, start bool) {
 			r.closeMark("`", "`")
 		}
 		r.code = start
+	case atom.Sup:
+		r.raised = start
 	case atom.Img:
 		if alt := brief(r.attribute("alt"), 300); alt != "" {
 			r.words([]byte("(image: " + alt + ")"))

@@ -83,6 +83,13 @@ func TestCodeWithAnElementForEachLineKeepsItsLines(t *testing.T) {
 	}
 }
 
+func TestAnExponentDoesNotJoinItsBase(t *testing.T) {
+	s := serve(t, 0, document("text/html", "2<sup>32</sup>, 10<sup>&minus;9</sup>, the 1<sup>st</sup> m<sup>2</sup>, 1<sup></sup>0"))
+	if got := body(s.OK("web.run", s.at("/", ""))); got != "2^32, 10^−9, the 1st m2, 10" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestTextIsReadInItsEncoding(t *testing.T) {
 	ascii := strings.Repeat("a", 2000)
 	for _, c := range [][3]string{
