@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/wasmhost/wasmhost/abi"
@@ -55,13 +56,20 @@ func (Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if reply.Headers == nil {
 		reply.Headers = http.Header{}
 	}
+	length := int64(len(reply.Body))
+	if request.Method == http.MethodHead {
+		// As in net/http, it is that of the body that a GET would have.
+		if length, err = strconv.ParseInt(http.Header(reply.Headers).Get("Content-Length"), 10, 64); err != nil {
+			length = -1
+		}
+	}
 	return &http.Response{
 		Status:     fmt.Sprintf("%d %s", reply.Status, http.StatusText(reply.Status)),
 		StatusCode: reply.Status,
 		Proto:      "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1,
 		Header:        reply.Headers,
 		Body:          io.NopCloser(bytes.NewReader(reply.Body)),
-		ContentLength: int64(len(reply.Body)),
+		ContentLength: length,
 		Request:       request,
 	}, nil
 }
