@@ -100,6 +100,14 @@ func TestAWholeNumberDoesForAFloat(t *testing.T) {
 	}
 }
 
+func TestNilInAMapIsZero(t *testing.T) {
+	data, _ := msgpack.Marshal(abi.HTTPRequest{Headers: map[string][]string{"Accept": nil}, TimeoutMS: 1})
+	var request abi.HTTPRequest
+	if err := abi.Unmarshal(data, &request, 0); err != nil || request.Headers["Accept"] != nil || request.TimeoutMS != 1 {
+		t.Errorf("got %+v, %v", request, err)
+	}
+}
+
 func TestUnknownKeysAreIgnored(t *testing.T) {
 	data, _ := msgpack.Marshal(map[string]any{"later": []any{1.5, nil, map[string]int{"a": -70000}}, "value": "1"})
 	var output abi.Output

@@ -207,7 +207,9 @@ func mapField[T any](c *coder, key string, values *map[string]T, each func(*code
 				name  string
 				value T
 			)
-			if text(c, &name); c.err == nil {
+			if text(c, &name); c.err == nil && msgp.IsNil(c.data) {
+				c.data = c.data[1:]
+			} else if c.err == nil {
 				each(c, &value)
 			}
 			(*values)[name] = value
