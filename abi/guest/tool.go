@@ -126,8 +126,24 @@ func inferSchema(t reflect.Type) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	widenRaw(schema)
 	text, err := json.Marshal(schema)
 	return string(text), err
+}
+
+// widenRaw mends *json.RawMessage, where the library's "null too" leaves null alone.
+func widenRaw(schema *jsonschema.Schema) {
+	if schema == nil {
+		return
+	}
+	if len(schema.Types) == 1 && schema.Types[0] == "null" {
+		schema.Types = nil
+	}
+	for _, property := range schema.Properties {
+		widenRaw(property)
+	}
+	widenRaw(schema.Items)
+	widenRaw(schema.AdditionalProperties)
 }
 
 func present(result any) (*abi.Output, error) {
