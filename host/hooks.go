@@ -30,8 +30,8 @@ const defaultHookTimeout = time.Minute
 // A Hook is a policy that runs before or after calls.
 type Hook struct {
 	Event HookEvent
-	// Matcher picks tools by their flat name or by "namespace.name". If it is
-	// nil, the hook runs for all.
+	// Matcher picks tools by "namespace__name", "namespace.name" or their flat
+	// name. If it is nil, the hook runs for all.
 	Matcher *regexp.Regexp
 	// Custom asks for custom payloads too, as {"input": text}.
 	Custom bool
@@ -89,7 +89,14 @@ func (c *call) block(what, reason string) error {
 func (c *call) reaches(hook Hook, event HookEvent) bool {
 	return hook.Event == event &&
 		(c.kind == abi.KindFunction || c.kind == abi.KindCustom && hook.Custom) &&
-		(hook.Matcher == nil || hook.Matcher.MatchString(c.tool.FlatName) || hook.Matcher.MatchString(c.tool.Name.String()))
+		(hook.Matcher == nil || matches(hook.Matcher, c.tool))
+}
+
+// matches tries namespace__name as it is too: another tool can take that flat name.
+func matches(matcher *regexp.Regexp, tool *registry.Tool) bool {
+	name := tool.Name
+	return matcher.MatchString(tool.FlatName) || matcher.MatchString(name.String()) ||
+		name.Namespace != "" && matcher.MatchString(name.Namespace+"__"+name.Name)
 }
 
 func (c *call) runPreUseHooks(ctx context.Context) error {

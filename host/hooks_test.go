@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 	"testing"
 	"testing/synctest"
 
@@ -75,6 +76,16 @@ func TestAHookCanAskForCustomPayloads(t *testing.T) {
 		customCall("1", "editor.patch", "a\n"), customCall("2", "other", "b"))
 	same(t, j.lines, []string{`PreToolUse editor__patch 1 {"input":"a\n"} `, `PostToolUse editor__patch 1 {"input":"new"} "custom:new"`})
 	same(t, outputs[1].Text(), "custom:b")
+}
+
+func TestAMatcherCoversAToolWhoseFlatNameWasAltered(t *testing.T) {
+	long := strings.Repeat("x", 64)
+	hooks, err := host.ParseHooks([]byte(`{"PreToolUse":[{"matcher":"editor__patch|editor__`+long+`","command":"exit 2"}]}`), t.TempDir())
+	must(t, err)
+	step := firstStep(t, tools(tool("editor__patch", echo), tool("editor.patch", echo), tool("editor."+long, echo), tool("editor.read", echo)), host.Config{Hooks: hooks})
+	for name, status := range map[string]registry.Status{"editor.patch": "blocked", "editor." + long: "blocked", "editor.read": "completed"} {
+		same(t, callAs(t, step, registry.CallerModel, name).Status, status)
+	}
 }
 
 func TestAFunctionHookThatFailsBlocksBeforeACallAndWarnsAfterIt(t *testing.T) {
