@@ -71,7 +71,12 @@ func (s *Step) Dispatch(ctx context.Context, items ...json.RawMessage) ([]Output
 		s.turn.session.record(outputs[i].Item, nil)
 		errs = append(errs, call.fatal)
 	}
-	return outputs, errors.Join(errs...)
+	err := errors.Join(errs...)
+	// A nested call can end the turn too.
+	if cause := context.Cause(s.turn.ctx); registry.IsFatal(cause) && !registry.IsFatal(err) {
+		err = errors.Join(err, cause)
+	}
+	return outputs, err
 }
 
 // A Request is a call that is not an item of the conversation.

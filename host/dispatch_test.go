@@ -265,6 +265,18 @@ func TestAnExecutorsErrorIsAMessageUnlessItIsFatal(t *testing.T) {
 	same(t, callAs(t, next(t, step.Turn().Session().StartTurn(host.TurnConfig{})), registry.CallerModel, "soft").Ran, true)
 }
 
+func TestDispatchReportsANestedCallThatEndedTheTurn(t *testing.T) {
+	cause := errors.New("the disk is gone")
+	exec := tool("exec", func(ctx context.Context, _ *registry.Call) (registry.Output, error) {
+		result, err := host.StepOf(ctx).Call(ctx, host.Request{Tool: nameOf("hard"), Caller: registry.CallerCodeMode})
+		return result.Output, err
+	})
+	step := firstStep(t, tools(tool("hard", giving(registry.Output{}, registry.Fatal(cause)))).CoreTools(exec), host.Config{})
+	outputs, err := step.Dispatch(t.Context(), functionCall("1", "exec", "{}"))
+	same(t, outputs[0].Status, registry.StatusAborted)
+	same(t, []bool{errors.Is(err, cause), registry.IsFatal(err)}, []bool{true, true})
+}
+
 // sleeper takes as many seconds as its call id says, and tells when it began.
 func sleeper(start time.Time) behaviour {
 	return func(_ context.Context, call *registry.Call) (registry.Output, error) {
