@@ -150,6 +150,7 @@ func (s *server) closeSession() {
 func (s *server) startTurn(request *turnRequest, done *doneLine) error {
 	if s.turn != nil {
 		s.turn.End()
+		s.inbox.forgetCalls()
 	}
 	s.turnConfig, s.turn, s.step = request.over(s.config.Turn), nil, nil
 	if err := s.needTurn(); err != nil {
@@ -208,10 +209,11 @@ func (s *server) dispatch(ctx, calls context.Context, items ...json.RawMessage) 
 	for i, output := range outputs {
 		s.out.write(output.Item)
 		outcomes[i] = callOutcome{output.CallID, output.Status, output.Success}
+		s.inbox.forgetCall(output.CallID)
 		s.step = nil
 	}
-	s.inbox.forgetCalls()
 	if registry.IsFatal(err) {
+		s.inbox.forgetCalls()
 		s.turn = nil
 	}
 	return outcomes, err

@@ -68,6 +68,18 @@ func config(in io.Reader, out io.Writer) dispatch.Config {
 			<-ctx.Done()
 			return "", ctx.Err()
 		}),
+	).CoreTools(
+		// Like a script that yields, it leaves a nested call running.
+		registry.Func("start", "", func(ctx context.Context, _ *registry.Call, _ none) (string, error) {
+			step, asked := host.StepOf(ctx), make(chan none)
+			host.Yield(ctx)
+			go func() {
+				_, _ = step.Call(context.Background(), host.Request{CallID: "nested", Tool: registry.Name{Name: "ask"},
+					Caller: registry.CallerCodeMode, Events: func(registry.Event) { close(asked) }})
+			}()
+			<-asked
+			return "running", nil
+		}),
 	).Build()
 	return dispatch.Config{
 		In: in, Out: out, Turn: host.TurnConfig{Model: "usual"},
@@ -233,6 +245,23 @@ func TestTheClientAnswersItsOwnTools(t *testing.T) {
 	c.send(call("4", "ask"), "dynamic_call")
 	c.in.Close()
 	c.expect(`"4"…input ended before it answered`)
+}
+
+func TestADynamicCallThatOutlivesItsStepStillWaits(t *testing.T) {
+	for _, answered := range []bool{true, false} {
+		c := connect(t)
+		c.send(declare, `"done"`)
+		c.send(step(call("1", "start")), `"dynamic_call"…"nested"`, `"running"`, `"done"`)
+		if answered {
+			c.send(`{"type":"host.answer","call_id":"nested","output":"yes"}`)
+		}
+		// This one runs alone, and so only once the nested call has ended.
+		c.send(call("2", "look"))
+		if !answered {
+			c.in.Close()
+		}
+		c.expect(`"2","output":"model=`)
+	}
 }
 
 func TestAnAnswerIsFoundBehindMoreThanIsReadAhead(t *testing.T) {

@@ -109,7 +109,13 @@ func (in *inbox) deliver(callID string) {
 	delete(in.calls, callID)
 }
 
-// forgetCalls is for the end of a step, when those that are left were cancelled.
+// forgetCall is for a call that has its output. A script's calls can outlive their step.
+func (in *inbox) forgetCall(callID string) {
+	defer in.change()()
+	delete(in.calls, callID)
+}
+
+// forgetCalls is for the end of a turn, which cancels those that are left.
 func (in *inbox) forgetCalls() {
 	defer in.change()()
 	clear(in.calls)
