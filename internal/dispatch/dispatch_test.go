@@ -264,6 +264,17 @@ func TestADynamicCallThatOutlivesItsStepStillWaits(t *testing.T) {
 	}
 }
 
+func TestAnAnswerThatCameTooEarlyDoesNotHideTheRightOne(t *testing.T) {
+	answer := func(id, output string) string {
+		return fmt.Sprintf(`{"type":"host.answer","call_id":%q,"output":%q}`, id, output)
+	}
+	// The first call holds the server up until all is read.
+	in := text(declare, call("1", "ask"), answer("2", "early"), call("2", "ask"), answer("2", "right"), answer("1", "first"))
+	if err := serve(t, in, "done", "dynamic_call", `"first"`, `"error"…line 3`, "dynamic_call", `"right"`); err == nil {
+		t.Error("no error at the end")
+	}
+}
+
 func TestAnAnswerIsFoundBehindMoreThanIsReadAhead(t *testing.T) {
 	lines := []string{declare, call("1", "ask")}
 	for range 140_000 {

@@ -25,7 +25,7 @@ type inbox struct {
 	size    int
 
 	calls     map[string]answerFunc
-	answers   map[string]*answerRequest
+	answers   map[string][]*answerRequest
 	questions map[string]chan<- host.Reply
 
 	ended, abandoned bool
@@ -35,7 +35,7 @@ type inbox struct {
 type answerFunc func(callID string, output registry.Output) error
 
 func newInbox() *inbox {
-	in := &inbox{calls: map[string]answerFunc{}, answers: map[string]*answerRequest{}, questions: map[string]chan<- host.Reply{}}
+	in := &inbox{calls: map[string]answerFunc{}, answers: map[string][]*answerRequest{}, questions: map[string]chan<- host.Reply{}}
 	in.changed.L = &in.mu
 	return in
 }
@@ -55,8 +55,8 @@ func (in *inbox) add(l *line) {
 	for in.size > maxAhead && len(in.calls)+len(in.questions) == 0 && !in.abandoned {
 		in.changed.Wait()
 	}
-	if answer, ok := l.request.(*answerRequest); ok && l.err == nil && in.answers[answer.CallID] == nil {
-		in.answers[answer.CallID] = answer
+	if answer, ok := l.request.(*answerRequest); ok && l.err == nil {
+		in.answers[answer.CallID] = append(in.answers[answer.CallID], answer)
 		in.deliver(answer.CallID)
 	}
 	if reply, ok := l.request.(*replyRequest); ok && l.err == nil {
@@ -97,8 +97,8 @@ func (in *inbox) deliver(callID string) {
 	switch {
 	case answer == nil:
 		return
-	case given != nil:
-		given.delivered = answer(callID, given.output) == nil
+	case len(given) > 0:
+		given[0].delivered = answer(callID, given[0].output) == nil
 	case in.ended:
 		output := registry.Text("the client's input ended before it answered this call")
 		output.Failed = true
@@ -124,7 +124,10 @@ func (in *inbox) forgetCalls() {
 // settle is for an answer's turn, by which all calls before it have ended.
 func (in *inbox) settle(answer *answerRequest) error {
 	defer in.change()()
-	if in.answers[answer.CallID] == answer {
+	// Lines are served in order, so this answer is the first of its id.
+	if queue := in.answers[answer.CallID]; len(queue) > 1 {
+		queue[0], in.answers[answer.CallID] = nil, queue[1:]
+	} else {
 		delete(in.answers, answer.CallID)
 	}
 	if !answer.delivered {
