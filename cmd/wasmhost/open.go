@@ -79,6 +79,10 @@ func (o *options) apply(ctx context.Context, h *wasmhost.Host, config wasmhost.C
 		unnamed = targets[0]
 	}
 	for _, loaded := range h.Extensions() {
+		// What --load names replaces the configured extension from that place.
+		if slices.ContainsFunc(o.load, func(path string) bool { return absolute(path) == loaded.Config.Path }) {
+			continue
+		}
 		t := &target{Extension: loaded.Config}
 		t.Allow, t.Settings, t.SecretEnv = slices.Clone(t.Allow), maps.Clone(t.Settings), maps.Clone(t.SecretEnv)
 		if targets = append(targets, t); len(o.load) == 0 && unnamed == nil && owns(loaded, tool) {
@@ -109,12 +113,14 @@ func (o *options) apply(ctx context.Context, h *wasmhost.Host, config wasmhost.C
 	return nil
 }
 
-func nameOf(path string) string {
+func absolute(path string) string {
 	if absolute, err := filepath.Abs(path); err == nil {
-		path = absolute
+		return absolute
 	}
-	return strings.TrimSuffix(filepath.Base(path), ".wasm")
+	return path
 }
+
+func nameOf(path string) string { return strings.TrimSuffix(filepath.Base(absolute(path)), ".wasm") }
 
 func owns(loaded wasmhost.Loaded, tool string) bool {
 	return slices.ContainsFunc(loaded.Tools(), func(executor registry.Executor) bool {
