@@ -146,6 +146,9 @@ func (o *options) distribute(targets []*target, unnamed *target) error {
 		for _, text := range flag.values {
 			t := unnamed
 			if name, rest, found := strings.Cut(text, "="); found && strings.Count(rest, "=") >= strings.Count(flag.form, "=") {
+				if names := namesOf(targets[:len(o.load)]); slices.Contains(names[slices.Index(names, name)+1:], name) {
+					return fmt.Errorf("%s: several modules are named %q: rename one's file, or use the name in its manifest", flag.name, name)
+				}
 				if named := findTarget(targets, name); named != nil {
 					t, text = named, rest
 				}
