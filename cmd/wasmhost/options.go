@@ -29,6 +29,8 @@ type options struct {
 	byHand []wasmhost.Extension
 	// codeMode, if set, replaces the configuration's.
 	codeMode *codemode.Config
+	// noCodeMode switches the configuration's off.
+	noCodeMode bool
 }
 
 const traceUsage = "show each host call and its verdict on stderr, then the time, memory and grants used"
@@ -54,7 +56,7 @@ func (o *options) addFlags(flags *pflag.FlagSet) {
 func (o *options) addCodeModeFlag(flags *pflag.FlagSet) {
 	flags.BoolFunc("code-mode", "offer exec and wait, by which scripts call the tools, in place of the tools", func(text string) error {
 		on, err := strconv.ParseBool(text)
-		if o.codeMode = nil; on {
+		if o.codeMode, o.noCodeMode = nil, !on; on {
 			o.codeMode = &codemode.Config{Only: true}
 		}
 		return err
@@ -102,7 +104,9 @@ func (o *options) config() (wasmhost.Config, error) {
 	config.Sandbox = cmp.Or(sandboxfs.Preset(o.sandbox), config.Sandbox)
 	config.Store = cmp.Or(strings.TrimSpace(os.Getenv("WASMHOST_STORE")), config.Store)
 	config.Audit.File = cmp.Or(o.audit, config.Audit.File)
-	config.CodeMode = cmp.Or(o.codeMode, config.CodeMode)
+	if config.CodeMode = cmp.Or(o.codeMode, config.CodeMode); o.noCodeMode {
+		config.CodeMode = nil
+	}
 	config.Deny = append(config.Deny, o.deny...)
 
 	limits := &config.Engine.Limits
