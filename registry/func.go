@@ -105,10 +105,28 @@ func inferSchema(t reflect.Type) (*jsonschema.Schema, error) {
 		t = t.Elem()
 	}
 	// These two encode as something other than the byte slices that they are.
-	return jsonschema.ForType(t, &jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
+	schema, err := jsonschema.ForType(t, &jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
 		reflect.TypeFor[json.RawMessage](): {},
 		reflect.TypeFor[[]byte]():          {Type: "string", ContentEncoding: "base64"},
 	}})
+	widenRaw(schema)
+	return schema, err
+}
+
+// widenRaw mends *json.RawMessage, where the library's "null too" leaves null alone.
+// The guest SDK, which is copied into projects alone, has its own.
+func widenRaw(schema *jsonschema.Schema) {
+	if schema == nil {
+		return
+	}
+	if len(schema.Types) == 1 && schema.Types[0] == "null" {
+		schema.Types = nil
+	}
+	for _, property := range schema.Properties {
+		widenRaw(property)
+	}
+	widenRaw(schema.Items)
+	widenRaw(schema.AdditionalProperties)
 }
 
 func schemaText(schema *jsonschema.Schema, err error) (string, error) {
