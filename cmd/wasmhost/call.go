@@ -16,12 +16,8 @@ import (
 	"github.com/wasmhost/wasmhost/internal/codecache"
 	"github.com/wasmhost/wasmhost/internal/files"
 	"github.com/wasmhost/wasmhost/internal/schema"
-	"github.com/wasmhost/wasmhost/internal/textfile"
 	"github.com/wasmhost/wasmhost/registry"
 )
-
-// maxInput is the most that limits.message can be set to.
-const maxInput = 1 << 30
 
 func callCommand() *cobra.Command {
 	var (
@@ -55,7 +51,7 @@ func call(ctx context.Context, step *host.Step, name string, words []string, asJ
 	if err != nil {
 		return err
 	}
-	input, err := inputOf(tool, words)
+	input, err := inputOf(ctx, tool, words)
 	if err != nil {
 		return fmt.Errorf("%s: %w", tool.Name, err)
 	}
@@ -81,10 +77,10 @@ func call(ctx context.Context, step *host.Step, name string, words []string, asJ
 	return err
 }
 
-func inputOf(tool *registry.Tool, words []string) (string, error) {
+func inputOf(ctx context.Context, tool *registry.Tool, words []string) (string, error) {
 	switch custom := tool.Spec.Type == registry.SpecCustom; {
 	case len(words) == 1 && words[0] == "-":
-		return readText("-")
+		return readText(ctx, "-")
 	case custom && len(words) != 1:
 		return "", errors.New("it takes free text: give that as one argument, or - to read it from stdin")
 	case custom, len(words) == 1 && strings.HasPrefix(strings.TrimSpace(words[0]), "{"):
@@ -96,24 +92,6 @@ func inputOf(tool *registry.Tool, words []string) (string, error) {
 	}
 	arguments, err := compiled.FromPairs(words)
 	return string(arguments), err
-}
-
-// readText reads a file, or stdin if the path is "-".
-func readText(path string) (_ string, err error) {
-	var text []byte
-	if path == "-" {
-		path = "stdin"
-		text, err = files.ReadAll(os.Stdin, maxInput)
-	} else {
-		text, err = files.Read(path, maxInput)
-	}
-	if err != nil {
-		return "", fmt.Errorf("reading %s: %w", path, err)
-	}
-	if text, err = textfile.Decode(text); err != nil {
-		return "", fmt.Errorf("%s: %w", path, err)
-	}
-	return string(text), nil
 }
 
 func printParts(parts []abi.Part) error {

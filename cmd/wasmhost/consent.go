@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -43,8 +42,6 @@ func installedAs(name string) (found *install.Plugin, err error) {
 	return found, err
 }
 
-var answers = bufio.NewReader(os.Stdin)
-
 // confirm returns nil if the user says yes. Without a terminal the answer is no,
 // and the error ends with the way to say yes.
 func confirm(ctx context.Context, question, otherwise string) error {
@@ -56,22 +53,6 @@ func confirm(ctx context.Context, question, otherwise string) error {
 		return nil
 	}
 	return errors.New("nothing was changed, since the answer was not yes")
-}
-
-// readAnswer returns the next line of the terminal in lower case, or "" if ctx ends first.
-func readAnswer(ctx context.Context) string {
-	typed := make(chan string, 1)
-	go func() {
-		line, _ := answers.ReadString('\n')
-		typed <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case word := <-typed:
-		return word
-	case <-ctx.Done():
-		fmt.Fprintln(os.Stderr)
-		return ""
-	}
 }
 
 // An answer is what the command line has said of an offer beforehand.

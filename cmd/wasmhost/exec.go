@@ -28,7 +28,7 @@ func execCommand() *cobra.Command {
   wasmhost exec --load ./guests/editor --allow write rename.js`,
 		Args: needs(0, 1),
 		RunE: func(command *cobra.Command, args []string) error {
-			script, err := readText(append(args, "-")[0])
+			script, err := readText(command.Context(), append(args, "-")[0])
 			if err != nil {
 				return err
 			}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -24,14 +25,14 @@ func keygenCommand() *cobra.Command {
 		Example: `  wasmhost keygen
   wasmhost keygen release.key --password`,
 		Args: needs(0, 1),
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(command *cobra.Command, args []string) error {
 			path, err := keyPath(strings.Join(args, ""))
 			if err != nil {
 				return err
 			}
 			password := ""
 			if encrypt {
-				if password, err = newPassword(); err != nil {
+				if password, err = newPassword(command.Context()); err != nil {
 					return err
 				}
 			}
@@ -59,12 +60,12 @@ func keyPath(named string) (string, error) {
 	return filepath.Join(home, "signing.key"), nil
 }
 
-func newPassword() (string, error) {
-	password, err := readPassword("Password")
+func newPassword(ctx context.Context) (string, error) {
+	password, err := readPassword(ctx, "Password")
 	if err != nil || !term.IsTerminal(int(os.Stdin.Fd())) {
 		return password, err
 	}
-	again, err := readPassword("The same again")
+	again, err := readPassword(ctx, "The same again")
 	if err == nil && again != password {
 		err = errors.New("the two passwords differ")
 	}
@@ -72,8 +73,8 @@ func newPassword() (string, error) {
 }
 
 // readPassword keeps spaces, as minisign does.
-func readPassword(prompt string) (string, error) {
-	text, err := readHidden(prompt)
+func readPassword(ctx context.Context, prompt string) (string, error) {
+	text, err := readHidden(ctx, prompt)
 	line, _, _ := strings.Cut(text, "\n")
 	if line = strings.TrimSuffix(line, "\r"); err == nil && line == "" {
 		err = errors.New("the password is empty: pipe it in, or type it at a terminal")

@@ -34,7 +34,7 @@ func publishCommand() *cobra.Command {
 		Args: needs(2, 2),
 		RunE: func(command *cobra.Command, args []string) (err error) {
 			if !unsigned {
-				if release.Key, err = readSigningKey(keyFile); err != nil {
+				if release.Key, err = readSigningKey(command.Context(), keyFile); err != nil {
 					return err
 				}
 			}
@@ -67,12 +67,12 @@ func publishCommand() *cobra.Command {
 	return command
 }
 
-func readSigningKey(named string) (*signing.PrivateKey, error) {
+func readSigningKey(ctx context.Context, named string) (*signing.PrivateKey, error) {
 	path, err := keyPath(named)
 	if err != nil {
 		return nil, err
 	}
-	key, err := signing.ReadKey(path, func() (string, error) { return readPassword("Password of the key") })
+	key, err := signing.ReadKey(path, func() (string, error) { return readPassword(ctx, "Password of the key") })
 	if errors.Is(err, fs.ErrNotExist) {
 		err = fmt.Errorf("there is no key at %s: make one with `wasmhost keygen`, name one with --key, or pass --unsigned", path)
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -10,14 +11,10 @@ import (
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/wasmhost/wasmhost"
 	"github.com/wasmhost/wasmhost/internal/builtin"
-	"github.com/wasmhost/wasmhost/internal/files"
 )
-
-const maxSecret = 64 << 10
 
 func secretCommand() *cobra.Command {
 	command := &cobra.Command{
@@ -36,8 +33,8 @@ func secretCommand() *cobra.Command {
 		Example: `  wasmhost secret set imagegen OPENAI_API_KEY
   gh auth token | wasmhost secret set github GITHUB_TOKEN`,
 		Args: needs(2, 2),
-		RunE: func(_ *cobra.Command, args []string) error {
-			return changeSecret(args[0], args[1], readSecret)
+		RunE: func(command *cobra.Command, args []string) error {
+			return changeSecret(args[0], args[1], func() (string, error) { return readSecret(command.Context()) })
 		},
 	}, &cobra.Command{
 		Use:     "remove EXTENSION NAME",
@@ -106,21 +103,8 @@ func configured(word string) (wasmhost.Extension, error) {
 	return wasmhost.Extension{Path: word}, nil
 }
 
-// readHidden reads what is typed unseen at a terminal, or else all of stdin.
-func readHidden(prompt string) (text string, err error) {
-	var data []byte
-	if stdin := int(os.Stdin.Fd()); term.IsTerminal(stdin) {
-		fmt.Fprint(os.Stderr, prompt+" (not shown): ")
-		data, err = term.ReadPassword(stdin)
-		fmt.Fprintln(os.Stderr)
-	} else {
-		data, err = files.ReadAll(os.Stdin, maxSecret)
-	}
-	return strings.TrimPrefix(string(data), "\uFEFF"), err
-}
-
-func readSecret() (string, error) {
-	value, err := readHidden("Value")
+func readSecret(ctx context.Context) (string, error) {
+	value, err := readHidden(ctx, "Value")
 	switch value = strings.TrimSpace(value); {
 	case err != nil:
 		return "", fmt.Errorf("reading the secret from stdin: %w", err)
