@@ -234,6 +234,10 @@ func (p *plan) resolveFolder(folder string) (_ string, isGone bool) {
 	if file := p.byPath[p.workspace.name(name)]; isGone || file != nil && file.changed {
 		return name, true
 	}
+	// The parent is resolved already, and EvalSymlinks would walk it again.
+	if info, err := os.Lstat(name); err != nil || info.Mode()&fs.ModeSymlink == 0 {
+		return name, false
+	}
 	if resolved, err := filepath.EvalSymlinks(name); err == nil {
 		return filepath.ToSlash(resolved), false
 	}
