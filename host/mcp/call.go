@@ -133,8 +133,11 @@ func resultOf(tool *registry.Tool, result host.Result) *sdk.CallToolResult {
 
 // repeats reports whether text is the value, however it is laid out.
 func repeats(text string, value json.RawMessage) bool {
+	if text == string(value) {
+		return true
+	}
 	a, b := jsontext.Value(text), jsontext.Value(value).Clone()
-	return bytes.Equal(a, b) || a.Canonicalize() == nil && b.Canonicalize() == nil && bytes.Equal(a, b)
+	return a.Canonicalize() == nil && b.Canonicalize() == nil && bytes.Equal(a, b)
 }
 
 func failure(err error) *sdk.CallToolResult {
