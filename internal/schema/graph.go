@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -247,7 +248,7 @@ func (g *graph) addMap(members map[string]*jsonschema.Schema, pointer string) ma
 }
 
 // keywords has those that bear on a verdict, by their case-folded form.
-var keywords = func() map[string]string {
+var keywords = sync.OnceValue(func() map[string]string {
 	names := []string{"type", "items", "dependencies"}
 	for field := range reflect.TypeFor[jsonschema.Schema]().Fields() {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
@@ -260,12 +261,12 @@ var keywords = func() map[string]string {
 		}
 	}
 	return byFold
-}()
+})
 
 // checkCase refuses a key that package jsonschema takes for a keyword, and a model does not.
 func (g *graph) checkCase(n *node) {
 	for key := range n.schema.Extra {
-		if keyword, alike := keywords[fold(key)]; alike && key != keyword {
+		if keyword, alike := keywords()[fold(key)]; alike && key != keyword {
 			g.fail(n.pointer, fmt.Errorf("%s is not a keyword; write %q", excerpt.Quote(key), keyword))
 		}
 	}
