@@ -9,6 +9,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/wasmhost/wasmhost/abi"
+	"github.com/wasmhost/wasmhost/internal/infer"
 	"github.com/wasmhost/wasmhost/internal/jsonio"
 )
 
@@ -39,7 +40,7 @@ func Func[In, Out any](name, description string, function func(context.Context, 
 		}
 		return function(ctx, call, in)
 	})
-	input, err := inferSchema(reflect.TypeFor[In]())
+	input, err := infer.Schema(reflect.TypeFor[In]())
 	if err == nil && input.Type != "object" {
 		err = fmt.Errorf("the input type %v is neither a struct nor a map", reflect.TypeFor[In]())
 	}
@@ -62,7 +63,7 @@ func Custom[Out any](name, description string, function func(context.Context, *C
 	}
 	if out := reflect.TypeFor[Out](); out != reflect.TypeFor[string]() && out != reflect.TypeFor[Output]() {
 		// A result needs no schema, so a recursive type simply has none.
-		if text, err := schemaText(inferSchema(out)); err == nil && text != "true" {
+		if text, err := schemaText(infer.Schema(out)); err == nil && text != "true" {
 			t.tool.OutputSchema = text
 		}
 	}
@@ -99,35 +100,6 @@ func (t *FuncTool) Execute(ctx context.Context, call *Call) (Output, error) { re
 func (t *FuncTool) Tools() []Executor { return []Executor{t} }
 
 func (t *FuncTool) defect() error { return t.err }
-
-func inferSchema(t reflect.Type) (*jsonschema.Schema, error) {
-	if t.Kind() == reflect.Pointer {
-		t = t.Elem()
-	}
-	// These two encode as something other than the byte slices that they are.
-	schema, err := jsonschema.ForType(t, &jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
-		reflect.TypeFor[json.RawMessage](): {},
-		reflect.TypeFor[[]byte]():          {Type: "string", ContentEncoding: "base64"},
-	}})
-	widenRaw(schema)
-	return schema, err
-}
-
-// widenRaw mends *json.RawMessage, where the library's "null too" leaves null alone.
-// The guest SDK, which is copied into projects alone, has its own.
-func widenRaw(schema *jsonschema.Schema) {
-	if schema == nil {
-		return
-	}
-	if len(schema.Types) == 1 && schema.Types[0] == "null" {
-		schema.Types = nil
-	}
-	for _, property := range schema.Properties {
-		widenRaw(property)
-	}
-	widenRaw(schema.Items)
-	widenRaw(schema.AdditionalProperties)
-}
 
 func schemaText(schema *jsonschema.Schema, err error) (string, error) {
 	if err != nil {

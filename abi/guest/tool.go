@@ -6,9 +6,8 @@ import (
 	"reflect"
 	"strings"
 
-	"github.com/google/jsonschema-go/jsonschema"
-
 	"github.com/wasmhost/wasmhost/abi"
+	"github.com/wasmhost/wasmhost/internal/infer"
 )
 
 // A Tool is made by [Func] or [Custom]. Its methods return a changed copy.
@@ -115,35 +114,12 @@ func (t Tool) describe() (info abi.Tool, err error) {
 }
 
 func inferSchema(t reflect.Type) (string, error) {
-	if t.Kind() == reflect.Pointer {
-		t = t.Elem()
-	}
-	// These two encode as something other than the byte slices that they are.
-	schema, err := jsonschema.ForType(t, &jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
-		reflect.TypeFor[json.RawMessage](): {},
-		reflect.TypeFor[[]byte]():          {Type: "string", ContentEncoding: "base64"},
-	}})
+	schema, err := infer.Schema(t)
 	if err != nil {
 		return "", err
 	}
-	widenRaw(schema)
 	text, err := json.Marshal(schema)
 	return string(text), err
-}
-
-// widenRaw mends *json.RawMessage, where the library's "null too" leaves null alone.
-func widenRaw(schema *jsonschema.Schema) {
-	if schema == nil {
-		return
-	}
-	if len(schema.Types) == 1 && schema.Types[0] == "null" {
-		schema.Types = nil
-	}
-	for _, property := range schema.Properties {
-		widenRaw(property)
-	}
-	widenRaw(schema.Items)
-	widenRaw(schema.AdditionalProperties)
 }
 
 func present(result any) (*abi.Output, error) {

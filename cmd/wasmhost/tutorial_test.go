@@ -112,8 +112,11 @@ func publishSDK(t *testing.T) string {
 	version, source, proxy := module.Version{Path: "github.com/wasmhost/wasmhost", Version: "v0.1.0"}, t.TempDir(), t.TempDir()
 	goMod, err := os.ReadFile(filepath.Join(testguest.Root(), "go.mod"))
 	testguest.WriteFiles(t, source, map[string]string{"go.mod": string(goMod)})
+	for _, dir := range []string{"abi", "internal/infer"} {
+		must(t, os.CopyFS(filepath.Join(source, dir), os.DirFS(filepath.Join(testguest.Root(), dir))))
+	}
 	var archive bytes.Buffer
-	if err := errors.Join(err, os.CopyFS(filepath.Join(source, "abi"), os.DirFS(filepath.Join(testguest.Root(), "abi"))), zip.CreateFromDir(&archive, version, source)); err != nil {
+	if err := errors.Join(err, zip.CreateFromDir(&archive, version, source)); err != nil {
 		t.Fatal(err)
 	}
 	testguest.WriteFiles(t, filepath.Join(proxy, version.Path, "@v"), map[string]string{

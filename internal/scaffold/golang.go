@@ -20,6 +20,7 @@ const firstVersion = "v0.1.0"
 
 func (d *draft) addGo() {
 	d.copy(Source, "abi", "sdk/abi")
+	d.copy(Source, "internal/infer", "sdk/internal/infer")
 	d.copy(Source, "LICENSE", "sdk/LICENSE")
 	d.copy(template, "template/go", ".", d.renaming()...)
 	d.addNotes("main.go", "", "The folder sdk is a copy of the Go SDK. To use the published one, remove the `replace` line of go.mod and run `go mod tidy`.")
